@@ -16,3 +16,4 @@ target_compile_options(gusset PRIVATE -ffp-contract=fast -fno-fast-math -fno-mat
 if(CUDAToolkit_FOUND)
   add_subdirectory(cuda)
 endif()
+add_subdirectory(batch)

@@ -15,6 +15,7 @@
 #include <gusset/report.hpp>
 #include <gusset/settings.hpp>
 
+#include "matrix/batch/job.hpp"
 #include "matrix/determinant.hpp"
 #include "matrix/elementwise.hpp"
 #include "matrix/entries.hpp"
@@ -225,6 +226,11 @@ class GUSSET_API Backend {
   virtual std::unique_ptr<Columns> columns(const DeviceArray& /*X*/, const DeviceArray& /*B*/,
                                            const Settings& /*settings*/) {
     throw Error("not supported");
+  }
+
+  /// For a back end that takes batched calls. `stream` is the caller's.
+  virtual std::unique_ptr<batched::Runner> batch_runner(const Settings& settings, void* /*stream*/) {
+    throw InputError("the " + settings.backend + " back end has no batched calls");
   }
 };
 

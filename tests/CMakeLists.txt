@@ -9,16 +9,17 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # The library's contract, tested through its public interface; detail/ has what cannot be reached that way.
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp matrix/*.cpp solver/*.cpp detail/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp matrix/*.cpp batch/*.cpp solver/*.cpp detail/*.cpp)
 add_executable(gusset-tests ${sources})
 target_include_directories(gusset-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(gusset-tests PRIVATE -O1 -Wall -Wextra)
-target_compile_definitions(gusset-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_definitions(gusset-tests PRIVATE
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS GUSSET_TEST_CUDA=$<BOOL:${CUDAToolkit_FOUND}>)
 target_link_libraries(gusset-tests PRIVATE
   gusset doctest::doctest fmt::fmt OpenMP::OpenMP_CXX Threads::Threads ZLIB::ZLIB ${GUSSET_OPENBLAS} ${CMAKE_DL_LIBS})
 
 if(CUDAToolkit_FOUND)
-  target_sources(gusset-tests PRIVATE device/device_memory_test.cpp)
+  target_sources(gusset-tests PRIVATE device/batch_test.cpp device/device_memory_test.cpp)
   target_link_libraries(gusset-tests PRIVATE CUDA::cudart_static)
 endif()
 

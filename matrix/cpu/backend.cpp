@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "matrix/batch/cpu/methods.hpp"
 #include "matrix/cpu/factors.hpp"
 #include "matrix/cpu/sweep.hpp"
 #include "matrix/cpu/vectorised.hpp"
@@ -124,6 +125,10 @@ class HostBackend final : public Backend {
 
   std::unique_ptr<Engine> engine(const Settings& settings) override {
     return std::make_unique<HostEngine>(settings.threads);
+  }
+
+  std::unique_ptr<batched::Runner> batch_runner(const Settings& settings, void* /*stream*/) override {
+    return batched::cpu::make_runner(settings);
   }
 
   // Float factors halve the arithmetic, and add about four passes over half the memory. Arithmetic speeds up with

@@ -8,7 +8,7 @@ add_library(gusset::cuda ALIAS gusset_cuda)
 set_target_properties(gusset_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(gusset_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(gusset_cuda PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;$<$<BOOL:${GUSSET_WERROR}>:--Werror=all-warnings>>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr;$<$<BOOL:${GUSSET_WERROR}>:--Werror=all-warnings>>")
 target_link_libraries(gusset_cuda PUBLIC gusset
   PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver fmt::fmt OpenMP::OpenMP_CXX)
 # The module's own copy of the CUDA runtime stays apart from the host's.

@@ -1,6 +1,7 @@
 // The module's entry point: the back end named "cuda".
 #include <fmt/format.h>
 
+#include "matrix/batch/cuda/runner.hpp"
 #include "matrix/cuda/borrowed.hpp"
 #include "matrix/cuda/engine.hpp"
 
@@ -57,6 +58,11 @@ class DeviceBackend final : public Backend {
 
   std::unique_ptr<Columns> columns(const DeviceArray& X, const DeviceArray& B, const Settings& settings) override {
     return device_columns(X, B, device_of(settings));
+  }
+
+  std::unique_ptr<batched::Runner> batch_runner(const Settings& settings, void* stream) override {
+    device_of(settings);
+    return batched::gpu::make_runner(settings, stream);
   }
 };
 

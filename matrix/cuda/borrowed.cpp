@@ -66,9 +66,7 @@ class DeviceColumns final : public Columns {
 void require_on_device(const char* name, const DeviceArray& array, int device) {
   if (array.rows == 0 || array.cols == 0) return;
   for (const Index entry : {Index{0}, array.rows - 1 + (array.cols - 1) * array.stride}) {
-    cudaPointerAttributes found{};
-    GUSSET_CUDA(cudaPointerGetAttributes(&found, static_cast<char*>(array.data) + entry * scalar_bytes(array)));
-    if (found.type != cudaMemoryTypeManaged && (found.type != cudaMemoryTypeDevice || found.device != device))
+    if (!lies_on_device(static_cast<char*>(array.data) + entry * scalar_bytes(array), device))
       throw InputError(fmt::format("{} was given as a DeviceView, but its {} entry is not in the memory of GPU {}",
                                    name, entry == 0 ? "first" : "last", device));
   }

@@ -7,9 +7,11 @@
 namespace gusset::detail::cuda {
 
 struct Card {
-  int major = 0;            ///< of the compute capability
+  int major = 0;  ///< of the compute capability
+  int minor = 0;
   int double_slowdown = 0;  ///< how many float operations take the time of one in double
   int multiprocessors = 0;
+  int shared_bytes = 0;  ///< the most that a block can ask for
 
   bool fast_doubles() const { return double_slowdown <= 4; }
 

@@ -43,7 +43,7 @@ CurrentDevice::~CurrentDevice() {
 void Event::record(cudaStream_t stream) {
   if (!event_) {
     cudaEvent_t event = nullptr;
-    GUSSET_CUDA(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    GUSSET_CUDA(cudaEventCreateWithFlags(&event, timing_ == Timing::on ? cudaEventDefault : cudaEventDisableTiming));
     event_.reset(event);
   }
   GUSSET_CUDA(cudaEventRecord(event_.get(), stream));
@@ -51,6 +51,19 @@ void Event::record(cudaStream_t stream) {
 
 void Event::wait() const {
   if (event_) GUSSET_CUDA(cudaEventSynchronize(event_.get()));
+}
+
+double Event::seconds_since(const Event& earlier) const {
+  wait();
+  float milliseconds = 0;
+  GUSSET_CUDA(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()));
+  return 1e-3 * milliseconds;
+}
+
+bool lies_on_device(const void* address, int device) {
+  cudaPointerAttributes found{};
+  GUSSET_CUDA(cudaPointerGetAttributes(&found, address));
+  return found.type == cudaMemoryTypeManaged || (found.type == cudaMemoryTypeDevice && found.device == device);
 }
 
 /// A few pinned slots that large uploads pass through. The driver copies pageable memory with one thread, at an
@@ -135,6 +148,8 @@ const Card& card_of(int number) {
   GUSSET_CUDA(cudaDeviceGetAttribute(&card.major, cudaDevAttrComputeCapabilityMajor, number));
   GUSSET_CUDA(cudaDeviceGetAttribute(&card.double_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, number));
   GUSSET_CUDA(cudaDeviceGetAttribute(&card.multiprocessors, cudaDevAttrMultiProcessorCount, number));
+  GUSSET_CUDA(cudaDeviceGetAttribute(&card.minor, cudaDevAttrComputeCapabilityMinor, number));
+  GUSSET_CUDA(cudaDeviceGetAttribute(&card.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, number));
   return known.emplace(card);
 }
 
@@ -159,6 +174,14 @@ void Context::Return::operator()(Context* context) const noexcept {
 
 Context::Context(Device& device, bool urgent) : device_(device) {
   GUSSET_CUDA(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, urgent ? -1 : 0));
+  own_stream_ = stream_;
+}
+
+void Context::run_on(std::optional<cudaStream_t> stream) {
+  if (stream_ == stream.value_or(own_stream_)) return;
+  if (blas_ != nullptr) check(cublasSetStream(blas_, stream.value_or(own_stream_)), "cublasSetStream");
+  if (solver_ != nullptr) check(cusolverDnSetStream(solver_, stream.value_or(own_stream_)), "cusolverDnSetStream");
+  stream_ = stream.value_or(own_stream_);
 }
 
 const Card& Context::card() const { return *device_.card; }
@@ -224,29 +247,33 @@ void Context::wait() {
   pinned_busy_ = false;
 }
 
-void* Context::pinned(Index bytes) {
-  if (pinned_busy_) wait();
-  if (bytes > pinned_bytes_) {
+void* Context::Pinned::at_least(Index wanted) {
+  if (wanted > bytes) {
     // The old block is abandoned, since freeing it would stop the whole device. Doubling bounds the waste.
-    const Index size = std::max({bytes, 2 * pinned_bytes_, Index{1} << 18});
+    const Index size = std::max({wanted, 2 * bytes, Index{1} << 18});
     void* larger = nullptr;
     GUSSET_CUDA(cudaMallocHost(&larger, size));
-    pinned_ = larger;
-    pinned_bytes_ = size;
+    data = larger;
+    bytes = size;
   }
-  return pinned_;
+  return data;
+}
+
+void* Context::pinned(Index bytes) {
+  if (pinned_busy_) wait();
+  return pinned_.at_least(bytes);
 }
 
 void Context::upload_pinned(void* to, Index bytes) {
-  GUSSET_CUDA(cudaMemcpyAsync(to, pinned_, bytes, cudaMemcpyHostToDevice, stream_));
+  GUSSET_CUDA(cudaMemcpyAsync(to, pinned_.data, bytes, cudaMemcpyHostToDevice, stream_));
   pinned_busy_ = true;
 }
 
 const void* Context::download_bytes(const void* from, Index bytes) {
-  if (bytes > pinned_bytes_) pinned(bytes);
-  GUSSET_CUDA(cudaMemcpyAsync(pinned_, from, bytes, cudaMemcpyDeviceToHost, stream_));
+  if (bytes > pinned_.bytes) pinned(bytes);
+  GUSSET_CUDA(cudaMemcpyAsync(pinned_.data, from, bytes, cudaMemcpyDeviceToHost, stream_));
   wait();
-  return pinned_;
+  return pinned_.data;
 }
 
 void Context::upload(void* to, const void* from, Index bytes, int threads) {

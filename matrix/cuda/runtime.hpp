@@ -54,16 +54,28 @@ class CurrentDevice {
 /// A point in a stream.
 class Event {
  public:
+  enum class Timing { off, on };
+
+  Event() = default;
+  explicit Event(Timing timing) : timing_(timing) {}
+
   void record(cudaStream_t stream);
   void hold_back(cudaStream_t stream) const { GUSSET_CUDA(cudaStreamWaitEvent(stream, event_.get())); }
   void wait() const;
 
+  /// Waits. Both need Timing::on.
+  double seconds_since(const Event& earlier) const;
+
  private:
+  Timing timing_ = Timing::off;
   std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
 };
 
 /// Asks once, and starts nothing.
 const Card& card_of(int device);
+
+/// Whether kernels on that device can use the address as device memory.
+bool lies_on_device(const void* address, int device);
 
 /// A context's further streams.
 enum class Helper { look_ahead, upload };
@@ -88,6 +100,9 @@ class Context {
   cudaStream_t stream() const { return stream_; }
   const Card& card() const;
 
+  /// Moves the context and its handles to the host's stream or, given none, back to its own.
+  void run_on(std::optional<cudaStream_t> stream);
+
   /// Made on first use. Its work goes before that of ordinary streams.
   Context& helper(Helper which);
 
@@ -111,6 +126,9 @@ class Context {
   void* pinned(Index bytes);
   void upload_pinned(void* to, Index bytes);
 
+  /// Pinned memory that no other call here uses.
+  void* staging(Index bytes) { return staging_.at_least(bytes); }
+
   /// `count` values, on the host; valid until the next use of the pinned memory.
   template <class T>
   std::span<const T> download(const T* from, Index count) {
@@ -124,15 +142,23 @@ class Context {
   void upload_columns(void* to, const Entries& entries, Index left, Index right, int threads);
 
  private:
+  struct Pinned {
+    void* at_least(Index wanted);
+
+    void* data = nullptr;
+    Index bytes = 0;
+  };
+
   const void* download_bytes(const void* from, Index bytes);
 
   Device& device_;
+  cudaStream_t own_stream_ = nullptr;
   cudaStream_t stream_ = nullptr;
   cublasHandle_t blas_ = nullptr;
   cusolverDnHandle_t solver_ = nullptr;
   cusolverDnParams_t params_ = nullptr;
-  void* pinned_ = nullptr;
-  Index pinned_bytes_ = 0;
+  Pinned pinned_;
+  Pinned staging_;
   bool pinned_busy_ = false;
   Event mark_;
   std::array<std::unique_ptr<Context>, 2> helpers_;

@@ -1,16 +1,17 @@
 find_package(nlohmann_json REQUIRED)
 
 add_executable(gusset-bench
-  band_cases.cpp bench.cpp full_cases.cpp main.cpp models.cpp ordering_cases.cpp program_cases.cpp)
+  band_cases.cpp batch_cases.cpp batch_check.cpp bench.cpp full_cases.cpp main.cpp models.cpp ordering_cases.cpp
+  program_cases.cpp)
 target_include_directories(gusset-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gusset-bench PRIVATE GUSSET_BENCH_CUDA=$<BOOL:${CUDAToolkit_FOUND}>)
-set_source_files_properties(band_cases.cpp full_cases.cpp main.cpp program_cases.cpp
+set_source_files_properties(band_cases.cpp batch_cases.cpp batch_problem.cpp full_cases.cpp main.cpp program_cases.cpp
   PROPERTIES COMPILE_OPTIONS -O1)  # quicker to build, and none of their own code is timed
 target_link_libraries(gusset-bench PRIVATE
   gusset::gusset ${GUSSET_OPENBLAS} fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 
 if(CUDAToolkit_FOUND)
-  target_sources(gusset-bench PRIVATE cudss.cpp device_cases.cpp gpu.cpp)
+  target_sources(gusset-bench PRIVATE batch_problem.cpp cudss.cpp device_cases.cpp gpu.cpp tune.cpp)
   target_link_libraries(gusset-bench PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver ${CMAKE_DL_LIBS})
   find_path(GUSSET_CUDSS_INCLUDE_DIR cudss.h DOC "Where cudss.h is, for gusset-bench to run cuDSS as a peer")
   if(GUSSET_CUDSS_INCLUDE_DIR)

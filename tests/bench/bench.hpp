@@ -36,6 +36,7 @@ struct Case {
 };
 
 std::vector<Case> band_cases();
+std::vector<Case> batch_cases();
 std::vector<Case> full_cases();
 std::vector<Case> ordering_cases();
 std::vector<Case> program_cases();

@@ -27,6 +27,9 @@ void fill_with_spectrum(double* A, Index n, double condition, bool symmetric);
 /// The cases whose matrices never leave the device.
 std::vector<Case> device_cases();
 
+/// Measures the tuning table of batched calls for this GPU, and returns its text.
+std::string tune();
+
 struct PeerTimes {
   double first = 0;       ///< from the host's arrays to the answer on the host
   double new_values = 0;  ///< the same with the analysis kept

@@ -4,8 +4,10 @@
 #include <string_view>
 
 #include <fmt/format.h>
+#include <fmt/os.h>
 #include <nlohmann/json.hpp>
 
+#include <gusset/batch.hpp>
 #include <gusset/system.hpp>
 
 #include "bench.hpp"
@@ -41,17 +43,31 @@ nlohmann::json to_json(const Row& row) {
           {"note", row.note}};
 }
 
+int tune(const std::vector<std::string_view>& words) {
+  if (words.size() != 2) throw std::runtime_error("usage: gusset-bench tune FILE");
+  if constexpr (bench::gpu::built) {
+    const gusset::batch::Queue<double> needs_a_gpu(bench::settings_for("cuda"));
+    const std::string table = bench::gpu::tune();
+    fmt::output_file(std::string(words[1])).print("{}", table);
+    return 0;
+  }
+  throw std::runtime_error("tuning is for GPUs, and this build has no CUDA back end");
+}
+
 int run(std::vector<std::string_view> wanted) {
+  if (!wanted.empty() && wanted.front() == "tune") return tune(wanted);
   const bool json = std::erase(wanted, "--json") > 0;
   std::vector<bench::Case> cases;
-  for (const auto list : {bench::full_cases, bench::band_cases, bench::ordering_cases, bench::program_cases})
+  for (const auto list :
+       {bench::full_cases, bench::band_cases, bench::batch_cases, bench::ordering_cases, bench::program_cases})
     std::ranges::copy(list(), std::back_inserter(cases));
   const auto known = [&](std::string_view word) {
     return std::ranges::any_of(cases, [&](const auto& one) { return one.name.starts_with(word); });
   };
   if (!std::ranges::all_of(wanted, known)) {
     fmt::print(
-        "usage: gusset-bench [--json] [CASE...]\nThe start of a name picks every case that has it; none picks "
+        "usage: gusset-bench [--json] [CASE...]\n       gusset-bench tune FILE\nThe start of a name picks every case "
+        "that has it; none picks "
         "all.\n\n");
     for (const auto& one : cases) fmt::print("  {:<20} {}\n", one.name, one.description);
     return wanted.front() == "--help" ? 0 : 2;

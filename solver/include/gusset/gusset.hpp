@@ -3,6 +3,7 @@
 
 #include <gusset/armadillo.hpp>
 #include <gusset/band_mat.hpp>
+#include <gusset/batch.hpp>
 #include <gusset/cuda.hpp>
 #include <gusset/errors.hpp>
 #include <gusset/full_mat.hpp>

@@ -1,0 +1,127 @@
+// LU with partial pivoting, left-looking, one panel of columns at a time. A thread keeps its row throughout: an
+// exchange only relabels two rows, and they move once, at the end.
+#include "matrix/batch/cuda/team.cuh"
+
+namespace gusset::detail::batched::gpu {
+namespace {
+
+/// The leading bits of a magnitude, which compare as integers. NaN and Inf are the greatest.
+__device__ unsigned leading_bits(float value) { return __float_as_uint(value) & 0x7fffffff; }
+__device__ unsigned leading_bits(double value) { return __double2hiint(value) & 0x7fffffff; }
+template <class R>
+__device__ unsigned leading_bits(Complex<R> value) {
+  return max(leading_bits(value.re), leading_bits(value.im));
+}
+
+template <class R>
+__device__ R from_leading_bits(unsigned bits) {
+  return sizeof(R) == 4 ? R(__uint_as_float(bits)) : R(__hiloint2double(int(bits), 0));
+}
+
+template <class T, class Team>
+__global__ __launch_bounds__(Team::most_threads) void factor(Array A, Array pivots, Index count, Verdicts verdicts) {
+  using R = Real<T>;
+  constexpr int width = Team::template panel<T>;
+  constexpr bool one_panel = !Team::whole_block && width == Team::in_warp;
+  __shared__ Line<T, width> lines[2][Team::per_block];  // two, so that a step needs one barrier
+
+  const Index k = Team::index();
+  const int lane = Team::lane();
+  const int n = int(A.cols);
+  const int steps = min(int(A.rows), n);
+  const bool active = k < count && lane < A.rows;
+  T* const matrix = A.matrix<T>(min(k, count - 1));
+  const T* const row = matrix + lane;
+
+  int place = lane;  // where the exchanges so far have put this row
+  int came_from = 0;
+  R own_pivot = 0;
+  unsigned largest = 0;
+  int left = 0;
+  for (;; left += width) {
+    T a[width];
+#pragma unroll
+    for (int c = 0; c < width; ++c) a[c] = active && left + c < n ? row[(left + c) * A.stride] : T{};
+
+    // Replays the earlier steps on this panel. A row that was already a pivot has no multiplier.
+    for (int from = 0; !one_panel && from < min(left, steps); from += width) {
+      T l[width];
+#pragma unroll
+      for (int c = 0; c < width; ++c) l[c] = active && place > from + c ? row[(from + c) * A.stride] : T{};
+#pragma unroll
+      for (int c = 0; c < width; ++c) {
+        T* const line = lines[c % 2][Team::slot()].at;
+        if (place == from + c) {
+#pragma unroll
+          for (int r = 0; r < width; ++r) line[r] = a[r];
+        }
+        Team::sync();
+#pragma unroll
+        for (int r = 0; r < width; ++r) a[r] = less_product(a[r], l[c], line[r]);
+      }
+    }
+
+#pragma unroll
+    for (int c = 0; c < width; ++c) {
+      const int j = left + c;
+      if (j >= steps) break;
+      const int chosen = PivotKey::row(Team::max(active && place >= j ? PivotKey::of(magnitude(a[c]), place) : 0));
+      place = place == chosen ? j : (place == j ? chosen : place);
+      T* const line = lines[c % 2][Team::slot()].at;
+      if (place == j) {
+        came_from = chosen;
+        own_pivot = magnitude(a[c]);
+#pragma unroll
+        for (int r = c / 2 * 2; r < width; ++r) line[r] = a[r];
+      }
+      Team::sync();
+      if (place > j && magnitude(line[c]) != 0) {
+        a[c] = a[c] * reciprocal(line[c]);
+#pragma unroll
+        for (int r = c + 1; r < width; ++r) a[r] = less_product(a[r], a[c], line[r]);
+      }
+    }
+
+    const bool last = one_panel || left + width >= n;
+    if (!one_panel) Team::sync();
+    T* const target = matrix + (last ? place : lane) + left * A.stride;
+#pragma unroll
+    for (int c = 0; c < width; ++c) {
+      if (!active || left + c >= n) continue;
+      largest = max(largest, leading_bits(a[c]));
+      target[c * A.stride] = a[c];
+    }
+    if (last) break;
+  }
+
+  const bool moves = active && place != lane;
+  for (int from = 0; !one_panel && from < left; from += width) {
+    T l[width];
+#pragma unroll
+    for (int c = 0; c < width; ++c) l[c] = moves ? row[(from + c) * A.stride] : T{};
+    Team::sync();
+#pragma unroll
+    for (int c = 0; c < width; ++c)
+      if (moves) matrix[place + (from + c) * A.stride] = l[c];
+  }
+
+  // Multipliers are at most about one, so only a pivot that is tiny beside the largest entry needs the exact test.
+  Team::sync();
+  const R bound = from_leading_bits<R>(unsigned(Team::max(largest)));
+  if (!active || place >= steps) return;
+  pivots.matrix<int>(k)[place] = came_from + 1;
+  if (!is_finite(bound)) return report(verdicts, k, Status::not_finite);
+  if (own_pivot <= 4 * steps * pivot_noise<R>(most_own_rows) * bound)
+    report(verdicts, k, lu_verdict(lu_margin<R>(entries_of<T>(A, k), place)));
+}
+
+}  // namespace
+
+cudaError_t lu(const Launch& launch, const Job& job) {
+  return with_team(job.scalar, std::max(job.out.rows, job.out.cols), [&]<class T, class Team>(T, Team) {
+    factor<T, Team><<<Team::blocks(job.count), Team::threads(job.out.rows), 0, launch.stream>>>(
+        job.out, job.values, job.count, launch.verdicts);
+  });
+}
+
+}  // namespace gusset::detail::batched::gpu
