@@ -1,7 +1,15 @@
+find_package(Eigen3 3.4 REQUIRED)
+find_package(spectra REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 
 target_sources(gusset PRIVATE
+  bordered.cpp
+  condensation.cpp
+  eigen/flexibility.cpp
+  eigen/lanczos.cpp
+  eigen/modes.cpp
+  eigen/ritz.cpp
   line_reader.cpp
   make_matrix.cpp
   matrix_market.cpp
@@ -9,4 +17,8 @@ target_sources(gusset PRIVATE
   settings_file.cpp
   settings_options.cpp)
 target_include_directories(gusset PUBLIC include)
-target_link_libraries(gusset PRIVATE tomlplusplus::tomlplusplus ZLIB::ZLIB)
+# Eigen's own threads would ignore the `threads` setting.
+set_source_files_properties(
+  bordered.cpp condensation.cpp eigen/flexibility.cpp eigen/lanczos.cpp eigen/modes.cpp eigen/ritz.cpp
+  TARGET_DIRECTORY gusset PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
+target_link_libraries(gusset PRIVATE Eigen3::Eigen Spectra::Spectra tomlplusplus::tomlplusplus ZLIB::ZLIB)

@@ -5,12 +5,11 @@
 
 #include <fmt/core.h>
 #include <gusset/matrix_market.hpp>
+#include <gusset/modes.hpp>
 
+#include "analysis/analyse.hpp"
 #include "deck/read_deck.hpp"
-#include "output/dat.hpp"
-#include "output/output_files.hpp"
-#include "output/picture.hpp"
-#include "output/vtu.hpp"
+#include "output/result_files.hpp"
 
 namespace app {
 namespace {
@@ -27,9 +26,38 @@ std::vector<double> read_right_hand_sides(const fs::path& file, Index n, Index& 
   return gusset::dense_values(contents);
 }
 
+gusset::MatrixMarket read_square(const fs::path& file) {
+  gusset::MatrixMarket contents = gusset::read_matrix_market(file);
+  if (contents.rows != contents.cols) {
+    throw gusset::InputError(
+        fmt::format("{} is {} x {}, but a system needs a square matrix", file.string(), contents.rows, contents.cols));
+  }
+  return contents;
+}
+
+std::string counted_from_one(Index equation) { return fmt::format("equation {}", equation + 1); }
+
+/// Adds zeros wherever `other` has an entry, so that the pattern holds both.
+void cover(gusset::MatrixMarket& contents, const gusset::MatrixMarket& other) {
+  const auto add = [&](Index row, Index column, double value) {
+    contents.row_indices.push_back(row);
+    contents.col_indices.push_back(column);
+    contents.values.push_back(value);
+  };
+  const auto add_all = [&](const gusset::MatrixMarket& source, double weight) {
+    for (Index k = 0; k < std::ssize(source.values); ++k) {
+      if (!source.dense) add(source.row_indices[k], source.col_indices[k], weight * source.values[k]);
+      if (source.dense && source.values[k] != 0) add(k % source.rows, k / source.rows, weight * source.values[k]);
+    }
+  };
+  if (contents.dense) add_all(std::exchange(contents, {contents.rows, contents.cols, contents.symmetric}), 1);
+  add_all(other, 0);
+}
+
 }  // namespace
 
-Summary run_deck(const fs::path& deck, const fs::path& folder, const gusset::Settings& settings, const Warn& warn) {
+Summary run_deck(const fs::path& deck, const fs::path& folder, const gusset::Settings& settings, const Hear& warn,
+                 const Hear& progress) {
   Timings timings;
   const Model model = read_deck(deck);
   Summary summary;
@@ -42,27 +70,33 @@ Summary run_deck(const fs::path& deck, const fs::path& folder, const gusset::Set
   };
   std::ranges::for_each(model.diagnostics.warnings, add_warning);
 
-  // The files are opened first, so that a folder that cannot be written costs no solve.
-  OutputFiles files(model.diagnostics.files);
-  const std::string name = deck.stem().string();
-  DatWriter dat(files.create(folder / (name + ".dat")), model);
-  std::ostream& vtu = files.create(folder / (name + ".vtu"));
-  std::ostream& svg = files.create(folder / (name + ".svg"));
+  ResultFiles files(model, folder, deck.stem().string());
   timings.lap("read");
 
-  analyse(model, settings, timings, [&](const StepResult& result) {
-    const StepSummary& step = summary.steps.emplace_back(result.summary);
-    for (const std::string& warning : step.report.warnings) {
+  const auto pass_on_warnings = [&](const StepSummary& step) {
+    for (const std::string& warning : step.report.warnings)
       add_warning(fmt::format("step {}: {}", step.number, warning));
+  };
+  std::optional<StepSummary> unfinished;
+  const auto deliver = [&](const StepResult& result) {
+    unfinished = result.summary;
+    if (result.ends_step) {
+      pass_on_warnings(summary.steps.emplace_back(result.summary));
+      unfinished.reset();
     }
-    dat.write(result);
-    write_vtu(vtu, model, result);
-    if (step.number == std::ssize(model.steps)) {
-      write_picture(svg, model, result, model.heading.empty() ? name : model.heading);
-      summary.files = files.commit();
-    }
+    files.add(result);
     timings.lap("write");
-  });
+  };
+  try {
+    analyse(model, settings, timings, {deliver, progress});
+  } catch (const NotConverged& error) {
+    if (unfinished) pass_on_warnings(*unfinished);
+    if (!unfinished && summary.steps.empty()) throw;
+    throw NotConverged(
+        fmt::format("{}; the results up to there are in {}", error.what(), files.commit().front().string()));
+  }
+  summary.files = files.commit();
+  timings.lap("write");
   summary.report = summary.steps.back().report;
   summary.seconds = timings.phases();
   return summary;
@@ -71,11 +105,7 @@ Summary run_deck(const fs::path& deck, const fs::path& folder, const gusset::Set
 Summary solve_system(const SystemFiles& files, const gusset::Settings& settings) {
   Timings timings;
   OutputFiles output(std::array{files.matrix, files.right_hand_sides});
-  gusset::MatrixMarket contents = gusset::read_matrix_market(files.matrix);
-  if (contents.rows != contents.cols) {
-    throw gusset::InputError(fmt::format("{} is {} x {}, but a system needs a square matrix", files.matrix.string(),
-                                         contents.rows, contents.cols));
-  }
+  gusset::MatrixMarket contents = read_square(files.matrix);
   const Index n = contents.rows;
   const bool has_loads = !files.right_hand_sides.empty();
   Index columns = 1;
@@ -85,7 +115,7 @@ Summary solve_system(const SystemFiles& files, const gusset::Settings& settings)
   timings.lap("read");
 
   const auto matrix = gusset::make_matrix(std::exchange(contents, {}), settings);
-  matrix->name_equations([](Index equation) { return fmt::format("equation {}", equation + 1); });
+  matrix->name_equations(counted_from_one);
   if (!has_loads) values.assign(n, 1);
   const gusset::MatrixView<double> x{values.data(), n, columns};
   if (!has_loads) matrix->multiply(x, x);
@@ -104,6 +134,44 @@ Summary solve_system(const SystemFiles& files, const gusset::Settings& settings)
   }
 
   if (solution != nullptr) gusset::write_matrix_market(*solution, x);
+  summary.files = output.commit();
+  timings.lap("write");
+  summary.seconds = timings.phases();
+  return summary;
+}
+
+Summary find_modes(const ModeRequest& request, const gusset::Settings& settings) {
+  Timings timings;
+  OutputFiles output(std::array{request.stiffness, request.mass});
+  gusset::MatrixMarket stiffness = read_square(request.stiffness);
+  gusset::MatrixMarket mass = read_square(request.mass);
+  if (mass.rows != stiffness.rows) {
+    throw gusset::InputError(fmt::format("{} has {} equations, but {} has {}", request.mass.string(), mass.rows,
+                                         request.stiffness.string(), stiffness.rows));
+  }
+  std::ostream* shapes = request.shapes.empty() ? nullptr : &output.create(request.shapes);
+  timings.lap("read");
+
+  cover(stiffness, mass);
+  const auto K = gusset::make_matrix(std::exchange(stiffness, {}), settings);
+  const auto M = gusset::make_matrix(std::exchange(mass, {}), settings);
+  K->name_equations(counted_from_one);
+  M->name_equations(counted_from_one);
+  timings.lap("assemble");
+
+  const gusset::Modes<double> modes = request.shift ? gusset::modes_near(*K, *M, request.count, *request.shift)
+                                                    : gusset::lowest_modes(*K, *M, request.count);
+  timings.lap(modes.report.seconds, true, "modes");
+  Summary summary;
+  summary.input = request.stiffness;
+  summary.report = modes.report;
+  summary.warnings = modes.report.warnings;
+  summary.eigenvalues = modes.values;
+  summary.residual = modes.residual;
+  if (std::ssize(modes.values) < request.count) {
+    summary.warnings.push_back(fmt::format("there are only {} modes", modes.values.size()));
+  }
+  if (shapes != nullptr) gusset::write_matrix_market(*shapes, modes.shapes());
   summary.files = output.commit();
   timings.lap("write");
   summary.seconds = timings.phases();

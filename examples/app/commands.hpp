@@ -1,4 +1,4 @@
-// What `gusset run` and `gusset solve` do, apart from parsing the command line and printing.
+// What `gusset run`, `gusset solve` and `gusset modes` do, apart from parsing the command line and printing.
 #pragma once
 
 #include <filesystem>
@@ -11,12 +11,13 @@
 
 namespace app {
 
-using Warn = std::function<void(const std::string&)>;
+using Hear = std::function<void(const std::string&)>;
 
 /// Solves a deck, and writes its .dat, .vtu and .svg into `folder`. `warn` hears each of the summary's warnings as it
-/// arises: one about the deck may be reason to stop a long run, or may explain a failure.
+/// arises: one about the deck may be reason to stop a long run, or may explain a failure. A step that does not
+/// converge throws NotConverged, once the results up to there are written.
 Summary run_deck(const std::filesystem::path& deck, const std::filesystem::path& folder,
-                 const gusset::Settings& settings, const Warn& warn = {});
+                 const gusset::Settings& settings, const Hear& warn = {}, const Hear& progress = {});
 
 struct SystemFiles {
   std::filesystem::path matrix;
@@ -26,5 +27,16 @@ struct SystemFiles {
 
 /// Solves a Matrix Market system.
 Summary solve_system(const SystemFiles& files, const gusset::Settings& settings);
+
+struct ModeRequest {
+  std::filesystem::path stiffness;
+  std::filesystem::path mass;
+  std::filesystem::path shapes;  ///< if empty, none are written
+  Index count = 10;
+  std::optional<double> shift = {};  ///< if empty, the lowest modes are sought
+};
+
+/// Finds modes of two Matrix Market files.
+Summary find_modes(const ModeRequest& request, const gusset::Settings& settings);
 
 }  // namespace app

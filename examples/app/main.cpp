@@ -5,12 +5,15 @@
 #include <new>
 #include <string>
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <gusset/errors.hpp>
 #include <gusset/settings_file.hpp>
 
 #include "commands.hpp"
 #include "output/output_files.hpp"
+#include "output/progress_line.hpp"
 
 namespace {
 
@@ -61,6 +64,15 @@ int warn_and_print(const Outcome& outcome, bool json) {
   return print(outcome, json);
 }
 
+app::Summary run_with_progress(const std::string& deck, const std::string& folder, const gusset::Settings& settings) {
+  app::ProgressLine line(isatty(STDERR_FILENO) == 1 ? &std::cerr : nullptr);
+  const auto clear_and_warn = [&](const std::string& warning) {
+    line.clear();
+    warn(warning);
+  };
+  return app::run_deck(deck, folder, settings, clear_and_warn, [&](const std::string& text) { line.show(text); });
+}
+
 int execute(int argc, char** argv, bool json) {
   CLI::App program("Gusset solves structural models and linear systems, and checks every answer.", "gusset");
   program.set_version_flag("--version", GUSSET_VERSION);
@@ -75,17 +87,26 @@ int execute(int argc, char** argv, bool json) {
   const CLI::Validator not_empty([](const std::string& text) { return text.empty() ? "the path is empty" : ""; }, "");
   CLI::App* run = program.add_subcommand("run", "Run an Abaqus or CalculiX deck");
   run->add_option("deck", input, "The deck")->required();
-  run->add_option("--out", out, "The folder for MODEL.dat, MODEL.vtu and MODEL.svg; by default the current one");
+  run->add_option("--out", out, "The folder for the results; by default the current one");
 
   CLI::App* solve = program.add_subcommand("solve", "Solve a Matrix Market system");
   solve->add_option("matrix", input, "The matrix, plain or gzipped")->required();
   solve->add_option("--rhs", right_hand_sides, "The right-hand sides; by default K times ones")->check(not_empty);
   solve->add_option("--out", out, "The file for the solution")->check(not_empty);
 
+  app::ModeRequest request;
+  CLI::App* modes = program.add_subcommand("modes", "Find modes of K x = lambda M x, from Matrix Market files");
+  modes->add_option("stiffness", request.stiffness, "K")->required();
+  modes->add_option("mass", request.mass, "M")->required();
+  modes->add_option("--count", request.count, "How many; by default 10");
+  modes->add_option("--shift", request.shift,
+                    "The eigenvalue that they are nearest to; by default the lowest are found");
+  modes->add_option("--out", request.shapes, "The file for the shapes")->check(not_empty);
+
   CLI::App* info = program.add_subcommand("info", "Show the back ends, devices and BLAS of this machine");
 
   SettingsFlags flags;
-  for (CLI::App* command : {run, solve, info}) {
+  for (CLI::App* command : {run, solve, modes, info}) {
     command->add_flag("--json")->description("Print one JSON object in place of the summary")->disable_flag_override();
     if (command != info) flags.add_to(*command);
   }
@@ -97,10 +118,11 @@ int execute(int argc, char** argv, bool json) {
     throw gusset::InputError(std::string(error.what()) + " (--help lists the commands and their flags)");
   }
 
-  if (*run) return print(app::run_deck(input, out, flags.settings(), warn), json);
+  if (*run) return print(run_with_progress(input, out, flags.settings()), json);
   if (*solve) return warn_and_print(app::solve_system({input, right_hand_sides, out}, flags.settings()), json);
+  if (*modes) return warn_and_print(app::find_modes(request, flags.settings()), json);
   if (*info) return warn_and_print(gusset::system_info(), json);
-  throw gusset::InputError("a command is needed: run, solve or info (--help describes them)");
+  throw gusset::InputError("a command is needed: run, solve, modes or info (--help describes them)");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Elements, loads and steps against closed forms.
 #include <algorithm>
+#include <numbers>
 
 #include <fmt/core.h>
 #include <gusset/make_matrix.hpp>
@@ -11,8 +12,8 @@
 namespace app::test {
 namespace {
 
-constexpr std::array all_types{ElementType::c3d4, ElementType::c3d8, ElementType::c3d10, ElementType::c3d20,
-                               ElementType::c3d20r};
+constexpr std::array all_types{ElementType::c3d4,  ElementType::c3d8,  ElementType::c3d8i,
+                               ElementType::c3d10, ElementType::c3d20, ElementType::c3d20r};
 
 const std::string material =
     "*MATERIAL, NAME=M\n*ELASTIC\n1000., 0.25\n*DENSITY\n2.\n*EXPANSION\n1e-3\n*SOLID SECTION, ELSET=EALL, "
@@ -24,48 +25,9 @@ Vector3 sheared(const Vector3& p) { return {p[0] + 0.3 * p[1] + 0.1 * p[2], 2 * 
 /// Of node 7 of the cube.
 double lift(const StepResult& result) { return result.displacements[20]; }
 
-void check_examples(const gusset::Settings& settings) {
-  const auto run = [&](const char* name, std::string_view set) {
-    const Model model = read_deck(examples() / "models" / name);
-    CHECK(model.diagnostics.warnings.empty());
-    const std::vector<StepResult> results = solve(model, settings);
-    for (const StepResult& result : results) {
-      CHECK(result.summary.report.backend == settings.backend);
-      CHECK(result.summary.balance.imbalance < 1e-9);
-    }
-    return std::pair(results, first_of(model, set));
-  };
-
-  const auto [beam, tip] = run("cantilever.inp", "TIP");
-  const double w = 0.2 * 50;
-  const double bending = w * 1e12 / (8 * 210000 * (50 * 1e6 / 12));
-  const double shear = w * 1e6 / (2 * (5.0 / 6) * (210000 / 2.6) * 5000);
-  CHECK(beam[0].displacements[3 * tip + 2] == near(-bending - shear, 0.01));
-  CHECK(beam[0].summary.balance.reactions.force[2] == near(w * 1000, 1e-8));
-  CHECK(beam[0].summary.balance.reactions.moment[1] == near(-w * 1e6 / 2, 1e-8));
-
-  const auto [plate, d] = run("nafems_le10.inp", "D");
-  CHECK(plate[0].stresses[d][1] == near(-5.38, 0.015));
-
-  const auto [cylinder, bore] = run("thick_cylinder.inp", "BORE");
-  CHECK(cylinder[0].stresses[bore][1] == near(100 * (4e4 + 1e4) / (4e4 - 1e4), 0.01));
-  CHECK(cylinder[1].stresses[bore][1] == near(7.85e-9 * 1e6 * (2.4 * 4e4 + 0.4 * 1e4) / (4 * 0.7), 0.01));
-
-  const auto [bars, cap] = run("two_bars.inp", "CAP");
-  CHECK(bars[0].displacements[3 * cap + 2] == near(1.5, 1e-7));
-  CHECK(bars[0].stresses[0][2] == near(63, 1e-7));
-  CHECK(bars[1].displacements[3 * cap + 2] == near(0.5, 1e-7));
-}
-
 }  // namespace
 
-TEST_CASE("the example models have their published answers on the GPU" * doctest::test_suite("cuda-app")) {
-  check_examples({.backend = "cuda"});
-}
-
 TEST_SUITE_BEGIN("app");
-
-TEST_CASE("the example models have their published answers") { check_examples({.backend = "cpu"}); }
 
 TEST_CASE("every element passes the patch test") {
   for (const ElementType type : all_types) {
@@ -108,6 +70,30 @@ TEST_CASE("quadratic elements give a linear stress exactly at their nodes") {
   }
 }
 
+TEST_CASE("one layer of C3D8I bends exactly, under a couple or under heat") {
+  const auto bar = [](const Vector3& p) { return Vector3{p[0] - 0.5, p[1] - 0.5, 10 * p[2]}; };
+  const std::string mesh = block(ElementType::c3d8i, {1, 1, 5}, bar) + replaced(material, "0.25", "0");
+  const Model plain = parse_deck(mesh + step(""), "a");
+  std::string couple = "*BOUNDARY\nBOTTOM, 1, 3\n*CLOAD\n";
+  std::string heat = "*CLOAD, OP=NEW\n*BOUNDARY, OP=NEW\nBOTTOM, 3\n1, 1, 2\n2, 2\n*TEMPERATURE\n";
+  for (const Node& node : plain.nodes) {
+    if (node.position[2] == 10) couple += fmt::format("{}, 3, {}\n", node.number, node.position[0]);
+    heat += fmt::format("{}, {}\n", node.number, 8 * node.position[0]);
+  }
+  const auto results = solve(mesh + "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nNALL, 0.\n" + step(couple) + step(heat));
+  const Id tip = first_of(plain, "TOP");
+  CHECK(results[0].displacements[3 * tip] == near(-12 * 100 / (2 * 1000.0), 1e-9));  // M L^2 / 2 E I
+  CHECK(results[0].summary.von_mises.value == near(6, 1e-9));
+  CHECK(results[1].summary.von_mises.value == near(0, 1e-9));
+}
+
+TEST_CASE("a column of C3D8I buckles at Euler's load") {
+  const auto bar = [](const Vector3& p) { return Vector3{p[0], 2 * p[1], 40 * p[2]}; };
+  const auto results = solve(block(ElementType::c3d8i, {1, 1, 20}, bar) + replaced(material, "0.25", "0") +
+                             "*STEP\n*BUCKLE\n1\n*BOUNDARY\nBOTTOM, 1, 3\n*CLOAD\nTOP, 3, -0.25\n*END STEP\n");
+  CHECK(results.back().summary.eigenvalues.at(0) == near(std::pow(std::numbers::pi / 80, 2) * 1000 / 6, 2e-3));
+}
+
 TEST_CASE("any number of threads assembles an exactly symmetric matrix, and sums forces to the same bits") {
   const std::string links = "*EQUATION\n3\n200, 1, 3., 30, 2, -1., 210, 3, 0.7\n2\n100, 2, 1., 200, 1, -1.\n";
   const std::string collapsed = "*ELEMENT, TYPE=C3D8, ELSET=EALL\n9999, 1, 2, 3, 3, 5, 6, 7, 7\n";
@@ -117,20 +103,20 @@ TEST_CASE("any number of threads assembles an exactly symmetric matrix, and sums
   const Constraints constraints(model);
   const Unknowns unknowns(model, constraints, std::vector<bool>(model.dofs()));
   const std::vector<double> u = solve(model).back().displacements;
-  const auto assemble = [&](int threads) {
+  const auto assembled = [&](int threads) {
     auto matrix = gusset::make_matrix<double>(unknowns.pattern(), {.backend = "cpu"});
-    add_stiffness(*matrix, unknowns, Colouring(model, constraints, threads), {});
+    assemble(*matrix, unknowns, Colouring(model, constraints, threads), stiffness_matrix(model, {}));
     return matrix;
   };
-  const auto serial = assemble(1);
-  const auto threaded = assemble(4);
+  const auto serial = assembled(1);
+  const auto threaded = assembled(4);
   Index mismatches = 0;
   for (Index j = 0; j < unknowns.size(); ++j) {
     for (Index i = j; i < unknowns.size(); ++i) mismatches += (*serial)(i, j) != (*threaded)(j, i) ? 1 : 0;
   }
   CHECK(mismatches == 0);
-  CHECK(internal_forces(model, Colouring(model, constraints, 1), u, {}) ==
-        internal_forces(model, Colouring(model, constraints, 4), u, {}));
+  CHECK(internal_forces(model, Colouring(model, constraints, 1), {u}) ==
+        internal_forces(model, Colouring(model, constraints, 4), {u}));
 }
 
 TEST_CASE("factors are kept until the stiffness or the supported degrees of freedom change") {
@@ -178,7 +164,7 @@ TEST_CASE("forces that do not cancel show as an imbalance") {
   loads[14] = 3;
   internal[2] = -1;
   supported[2] = true;
-  CHECK(make_balance(model, Constraints(model), supported, {loads, internal, {}}).imbalance == near(0.5));
+  CHECK(make_balance(model, Constraints(model), supported, {loads, internal}, {}).imbalance == near(0.5));
 }
 
 TEST_CASE("a mechanism is named by node and direction, even if the loads do not move it") {

@@ -1,4 +1,5 @@
 // The program as a user meets it: flags, exit codes, JSON, and the files that it leaves.
+#include <cmath>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -109,6 +110,32 @@ TEST_CASE("solve writes the solution for its right-hand sides") {
   const std::vector<double> x = gusset::dense_values(gusset::read_matrix_market(folder.path() / "X.mtx"));
   const std::array expected{1, 2, 3, 3};
   for (std::size_t k = 0; k < expected.size(); ++k) CHECK(x.at(k) == near(expected[k]));
+}
+
+TEST_CASE("modes finds the lowest eigenvalues, or those near a shift, and writes their shapes") {
+  const Folder folder;
+  folder.write("K.mtx", springs);
+  folder.write("M.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 1\n");
+  const Json lowest = json_of(folder, "gusset modes K.mtx M.mtx --out X.mtx").at("eigenvalues");
+  REQUIRE(lowest.size() == 2);
+  CHECK(lowest[0].get<double>() == near((3 - std::sqrt(5)) / 2));
+  CHECK(contains(folder.read("X.mtx"), "0.52573111"));
+  CHECK(json_of(folder, "gusset modes K.mtx M.mtx --count 1 --shift 2").at("eigenvalues")[0].get<double>() ==
+        near((3 + std::sqrt(5)) / 2));
+  folder.write("M.mtx", "%%MatrixMarket matrix coordinate real general\n3 3 0\n");
+  check_fails(folder, "gusset modes K.mtx M.mtx", 2, "3");
+}
+
+TEST_CASE("a step that does not converge exits 3, says where, and keeps the increments before it") {
+  const Folder folder;
+  folder.write("a.inp", replaced(replaced(pulled(), "*STEP\n*STATIC", "*STEP, NLGEOM\n*STATIC\n0.1, 1."), "3, 1.\n",
+                                 "3, -100.\n"));
+  check_fails(folder, "gusset run a.inp", 3, "a.inp:25: in step 1, increment");
+  CHECK(folder.names() == Names{"a.inp", "a.dat", "a.vtu", "a.svg", "a.series"});
+  CHECK(contains(folder.read("a.dat"), "time  0.1000000E+00"));
+  CHECK(contains(folder.read("a.dat"), "time  0.48"));
+  CHECK(contains(folder.read("a.series/steps.pvd"), R"(timestep="0.1" file="step1_1.vtu")"));
+  CHECK(contains(folder.read("a.series/step1_1.vtu"), "von_mises"));
 }
 
 TEST_CASE("each kind of failure has its exit code, and leaves no file") {

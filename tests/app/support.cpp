@@ -161,7 +161,7 @@ Vector3 warped(const Vector3& point) {
 std::vector<StepResult> solve(const Model& model, const gusset::Settings& settings) {
   std::vector<StepResult> results;
   Timings timings;
-  analyse(model, settings, timings, [&](const StepResult& result) { results.push_back(result); });
+  analyse(model, settings, timings, {[&](const StepResult& result) { results.push_back(result); }});
   return results;
 }
 

@@ -9,7 +9,7 @@
 
 #include <doctest/doctest.h>
 
-#include "analysis/static_analysis.hpp"
+#include "analysis/analyse.hpp"
 #include "deck/read_deck.hpp"
 #include "tests/support/errors.hpp"
 

@@ -9,13 +9,14 @@ constexpr std::array ops{Op::plain, Op::transposed, Op::conjugate_transposed};
 
 /// LAPACK's sizes, and those on either side of each change of kernel.
 std::vector<Index> sizes() {
+  if (quick()) return {2, 3, 4, 7, 13, 24, 32, 40};
   return {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 13, 16, 17, 24, 25, 32, 33, 50, 64, 65, 81, 130};
 }
 
 /// Enough to leave the last warp, block or set of lanes partly filled.
 Index count_for(const Calls& calls, Index n) {
   if (calls.settings.backend == "cuda" && calls.method == Method::each) return 3;
-  return n <= 8 ? 135 : (n <= 33 ? 19 : 3);
+  return n <= 8 && !quick() ? 135 : (n <= 33 ? 19 : 3);
 }
 
 /// Matrix 1 comes near underflow and matrix 2 near overflow.
@@ -176,6 +177,7 @@ BACKEND_TEST("QR, LQ and their Q meet LAPACK's ratios") {
   for_each_way(backend, {0, 1, 2, 3, 4, 5, 6, 10, 17, 32, 50, 100}, [](const Calls& calls, Index n) {
     for (const bool lq : {false, true}) {
       for (const Index m : {n, n / 2, n + 7}) {
+        if (quick() && (n > 32 ? n != 50 || m != n : lq == (m == n))) continue;
         Batch A = with_extremes(calls, calls.random(m, n, calls.method == Method::each ? 4 : 11));
         if (m > 0 && n > 0) A.slice(3).col(0).zeros();
         const Result factors = calls.reflect(A, lq);

@@ -21,8 +21,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The brick of models.hpp, loaded sideways on its far face.
-void write_deck(const Brick& brick, const fs::path& file) {
+struct Analysis {
+  const char* name;
+  const char* step;
+  std::optional<double> memory_target = {};
+};
+constexpr Analysis sideways_load{"whole run", "*STATIC\n*CLOAD\nTIP, 2, 1.\n*NODE PRINT, NSET=TIP\nU", 1};
+constexpr Analysis ten_modes{"ten modes", "*FREQUENCY\n10"};
+
+/// The brick of models.hpp.
+void write_deck(const Brick& brick, const Analysis& analysis, const fs::path& file) {
   const auto [nx, ny, nz] = brick.nodes;
   const int layer = nx * ny;
   const auto numbers = node_numbers(layer * nz, Numbering::shuffled);
@@ -41,16 +49,14 @@ void write_deck(const Brick& brick, const fs::path& file) {
     deck.print("*NSET, NSET={}\n", first == 0 ? "BASE" : "TIP");
     for (int k = first; k < first + layer; ++k) deck.print("{},\n", numbers[k] + 1);
   }
-  deck.print(
-      "*MATERIAL, NAME=STEEL\n*ELASTIC\n210000., 0.3\n*SOLID SECTION, ELSET=ALL, MATERIAL=STEEL\n*BOUNDARY\nBASE, 1, "
-      "3\n"
-      "*STEP\n*STATIC\n*CLOAD\nTIP, 2, 1.\n*NODE PRINT, NSET=TIP\nU\n*END STEP\n");
+  deck.print("*MATERIAL, NAME=STEEL\n*ELASTIC\n210000., 0.3\n*DENSITY\n7.8e-9\n");
+  deck.print("*SOLID SECTION, ELSET=ALL, MATERIAL=STEEL\n*BOUNDARY\nBASE, 1, 3\n*STEP\n{}\n*END STEP\n", analysis.step);
 }
 
 struct Run {
   double ms = 0;
   double peak_mb = 0;
-  std::map<int, std::array<double, 3>> displacements;
+  std::map<int, std::array<double, 3>> rows;  ///< of the first table: displacements by node, or eigenvalues by mode
 };
 
 /// Runs a command in a folder, and reads the model.dat that it leaves. Empty if the program is not installed.
@@ -76,56 +82,56 @@ std::optional<Run> run_in(const fs::path& folder, std::vector<const char*> comma
   for (std::string line; std::getline(results, line);) {
     int node = 0;
     std::array<double, 3> u{};
-    if (std::istringstream(line) >> node >> u[0] >> u[1] >> u[2]) run.displacements[node] = u;
+    if (std::istringstream(line) >> node >> u[0] >> u[1] >> u[2]) run.rows.emplace(node, u);
   }
-  if (status != 0 || run.displacements.empty()) throw std::runtime_error(fmt::format("{} failed", command[0]));
+  if (status != 0 || run.rows.empty()) throw std::runtime_error(fmt::format("{} failed", command[0]));
   return run;
 }
 
 double largest_difference(const Run& run, const Run& reference) {
   double difference = 0;
   double size = 0;
-  for (const auto& [node, u] : reference.displacements)
+  for (const auto& [node, u] : reference.rows)
     for (int k = 0; k < 3; ++k) {
-      difference = std::max(difference, std::abs(run.displacements.at(node)[k] - u[k]));
+      difference = std::max(difference, std::abs(run.rows.at(node)[k] - u[k]));
       size = std::max(size, std::abs(u[k]));
     }
   return difference / size;
 }
 
-void against_calculix(const Record& record, const Brick& brick, double target) {
+void against_calculix(const Record& record, const Brick& brick, const Analysis& analysis, double target,
+                      const char* backend = "cpu") {
   const fs::path folder = fs::temp_directory_path() / fmt::format("gusset-bench-{}", getpid());
   const fs::path program = fs::read_symlink("/proc/self/exe").parent_path() / "gusset";
   fs::create_directory(folder);
-  write_deck(brick, folder / "model.inp");
+  write_deck(brick, analysis, folder / "model.inp");
   setenv("OMP_NUM_THREADS", std::to_string(omp_get_max_threads()).c_str(), 1);  // CalculiX's default is one
   const auto peer = run_in(folder, {"ccx", "model"});
   std::vector<Run> runs(3);
-  for (Run& run : runs) run = run_in(folder, {program.c_str(), "run", "model.inp", "--backend", "cpu"}).value();
+  for (Run& run : runs) run = run_in(folder, {program.c_str(), "run", "model.inp", "--backend", backend}).value();
   fs::remove_all(folder);
   std::ranges::sort(runs, {}, &Run::ms);
   const Run& own = runs[1];
 
-  if (!peer) return record({.name = brick.name + ", whole run", .gusset = own.ms, .note = "ccx is not installed"});
+  const std::string name = fmt::format("{}, {}, {}", brick.name, analysis.name, backend);
+  if (!peer) return record({.name = name, .gusset = own.ms, .note = "ccx is not installed"});
   const double difference = largest_difference(own, *peer);
-  if (!(difference <= 1e-5)) throw std::runtime_error(fmt::format("the displacements differ by {:.1e}", difference));
-  record({brick.name + ", whole run",
-          own.ms,
-          "CalculiX",
-          peer->ms,
-          {},
-          target,
-          fmt::format("displacements differ by {:.0e}", difference)});
-  record({brick.name + ", peak memory", own.peak_mb, "CalculiX", peer->peak_mb, {}, 1, "", "MB"});
+  if (!(difference <= 1e-5)) throw std::runtime_error(fmt::format("the results differ by {:.1e}", difference));
+  record({name, own.ms, "CalculiX", peer->ms, {}, target, fmt::format("results differ by {:.0e}", difference)});
+  record({brick.name + ", peak memory", own.peak_mb, "CalculiX", peer->peak_mb, {}, analysis.memory_target, "", "MB"});
 }
 
 }  // namespace
 
 std::vector<Case> program_cases() {
   return {{"cpu-run-column", "gusset run against CalculiX", false,
-           [](const Record& record) { against_calculix(record, column, 4); }},
+           [](const Record& record) { against_calculix(record, column, sideways_load, 4); }},
+          {"cpu-modes", "ten modes of the column against CalculiX", false,
+           [](const Record& record) { against_calculix(record, column, ten_modes, 2); }},
+          {"gpu-modes", "the same on the GPU", true,
+           [](const Record& record) { against_calculix(record, column, ten_modes, 2, "cuda"); }},
           {"cpu-run-block", "the same on the block", false,
-           [](const Record& record) { against_calculix(record, block, 2); }}};
+           [](const Record& record) { against_calculix(record, block, sideways_load, 2); }}};
 }
 
 }  // namespace bench

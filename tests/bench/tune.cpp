@@ -32,7 +32,10 @@ std::vector<Grid> grids() {
   const Axis sizes{2, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 192, 256, 320, 384, 512};
   const Axis counts{1, 8, 64, 512, 1'000'000};
   const Axis shorts{2, 4, 8, 12, 16, 24, 32, 48, 64, 128, 256};
-  const std::array<Axis, 3> products{sizes, {1, 4, 8, 16, 24, 32, 48, 64, 256}, {8, 512, 1'000'000}};
+  // cuBLAS is at its best on whole tiles, and at its worst just past them.
+  const std::array<Axis, 3> products{Axis{2, 4, 8, 12, 16, 17, 20, 24, 28, 32, 33, 40, 48, 64, 80, 96, 128, 256},
+                                     {1, 4, 8, 12, 16, 17, 24, 28, 32, 33, 48, 64, 256},
+                                     {8, 512, 1'000'000}};
   const std::array<Axis, 3> wide{shorts, shorts, {4096, 65'536, 4'000'000}};
   const std::array<Axis, 3> solves{sizes, {1, 4, 32}, counts};
   const std::array<Axis, 3> square{sizes, {1}, counts};

@@ -37,5 +37,6 @@ endfunction()
 gusset_fuzzer(matrix_market ${CMAKE_CURRENT_SOURCE_DIR}/matrix_market_seeds
   ${solver}/line_reader.cpp ${solver}/matrix_market_read.cpp)
 file(GLOB deck_sources CONFIGURE_DEPENDS ${app}/deck/*.cpp ${app}/elements/*.cpp)
+list(FILTER deck_sources EXCLUDE REGEX incompatible_bricks)  # needs the library
 gusset_fuzzer(deck ${CMAKE_CURRENT_SOURCE_DIR}/deck_seeds
-  ${deck_sources} ${app}/analysis/constraints.cpp ${app}/analysis/loading.cpp)
+  ${deck_sources} ${app}/analysis/constraints.cpp ${app}/analysis/loading.cpp ${app}/analysis/loads.cpp)

@@ -26,11 +26,12 @@ void check(const app::Model& model) {
     require_members(target, model.element_sets, model.elements.size());
   };
   for (const app::Element& element : model.elements) {
-    require(!model.materials.at(element.material).young.empty());
+    const app::Id material = model.sections.at(element.section).material;
+    require(material < 0 || !model.materials.at(material).young.empty());
     for (const app::Id node : model.nodes_of(element)) nodes({{}, -1, node});
   }
   for (const app::Equation& equation : model.equations) {
-    for (const auto& term : equation.terms) require(model.active.at(term.dof()));
+    for (const auto& term : equation.terms) require(model.active.at(term.dof));
   }
   for (const auto& support : model.supports) nodes(support.nodes);
   for (const app::Step& step : model.steps) {
@@ -48,8 +49,9 @@ void load(const app::Model& model) {
   app::Loading loading(model, app::Constraints(model));
   const std::vector<double> displacements(model.dofs());
   for (const app::Step& step : model.steps) {
-    loading.begin(step, displacements);
-    require(loading.nodal_forces().size() == displacements.size());
+    loading.begin(step, 0, displacements, displacements);
+    const app::Loads loads = step.procedure == app::Procedure::buckle ? loading.buckling_loads(step) : loading.at(1);
+    require(app::nodal_forces(model, loads, {displacements, loads.temperatures}).size() == displacements.size());
   }
 }
 

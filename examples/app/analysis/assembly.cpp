@@ -7,6 +7,34 @@
 namespace app {
 namespace {
 
+gusset::MatrixView<double> evaluate(const AddToMatrix& of, const Element& element, Index size,
+                                    std::vector<double>& storage) {
+  storage.assign(size * size, 0);
+  const gusset::MatrixView<double> k{storage.data(), size, size};
+  of(element, k);
+  return k;
+}
+
+/// Each thread needs its own.
+class Adder {
+ public:
+  Adder(gusset::MetaMat<double>& matrix, const Unknowns& unknowns) : matrix_(matrix), map_(unknowns) {}
+
+  void add(const Element& element, const AddToMatrix& of) {
+    map_.select(element);
+    const gusset::MatrixView<double> k = evaluate(of, element, map_.rows(), storage_);
+    for (Index j = 0; j < k.cols; ++j) {
+      for (Index i = 0; i < j; ++i) k(i, j) = k(j, i) = (k(i, j) + k(j, i)) / 2;
+    }
+    matrix_.add(map_.equations(), map_.transform(k));
+  }
+
+ private:
+  gusset::MetaMat<double>& matrix_;
+  ElementMap map_;
+  std::vector<double> storage_;
+};
+
 void add_extrapolated(const Model& model, const Element& element, const PerPoint<Stress>& at_points,
                       std::vector<Stress>& sums) {
   const std::vector<VolumePoint>& points = reference(element.type).points;
@@ -22,7 +50,9 @@ void add_extrapolated(const Model& model, const Element& element, const PerPoint
 
 void divide_by_element_count(const Model& model, std::vector<Stress>& sums) {
   std::vector<int> counts(model.nodes.size());
-  for (const Id node : model.connectivity) ++counts[node];
+  for (const Element& element : model.elements) {
+    for (const Id node : model.nodes_of(element)) counts[node] += traits(element.type).is_continuum() ? 1 : 0;
+  }
   for (std::size_t node = 0; node < sums.size(); ++node) {
     for (double& component : sums[node]) component /= std::max(counts[node], 1);
   }
@@ -30,52 +60,107 @@ void divide_by_element_count(const Model& model, std::vector<Stress>& sums) {
 
 }  // namespace
 
-void refuse_unsound_elements(const Model& model, const Colouring& colouring) {
-  std::vector<char> unsound(model.elements.size());
-  colouring.for_each_batch([&](std::span<const Element> batch) {
-    for (const Element& element : batch) {
-      unsound[&element - model.elements.data()] = Solid(model, element, {}).is_sound() ? 0 : 1;
-    }
-  });
-  const auto count = std::ranges::count(unsound, 1);
-  if (count == 0) return;
-  const Element& first = model.elements[std::ranges::find(unsound, 1) - unsound.begin()];
-  model.diagnostics.fail(first.where,
-                         fmt::format("element {} is inverted or flat{}; check the order and the positions of its nodes",
-                                     first.number, count > 1 ? fmt::format(", as are {} more", count - 1) : ""));
+ElementMatrix stiffness_matrix(const Model& model, const Configuration& configuration, double weight) {
+  return [&model, configuration, weight](std::span<const Element> batch) {
+    return
+        [run = ElementRun(model, batch, configuration), weight](const Element& element, gusset::MatrixView<double> k) {
+          run.with(element, [&](const auto& one) { one.add_stiffness(weight, k); });
+        };
+  };
 }
 
-void add_stiffness(gusset::MetaMat<double>& matrix, const Unknowns& unknowns, const Colouring& colouring,
-                   std::span<const double> temperatures) {
+ElementMatrix mass_matrix(const Model& model, Configuration configuration, double weight) {
+  configuration.temperatures = model.initial_temperatures;
+  return [&model, configuration, weight](std::span<const Element>) {
+    return [&model, configuration, weight](const Element& element, gusset::MatrixView<double> k) {
+      with_element(model, element, configuration, [&](const auto& one) { one.add_mass(weight, k); });
+    };
+  };
+}
+
+void assemble(gusset::MetaMat<double>& matrix, const Unknowns& unknowns, const Colouring& colouring,
+              const ElementMatrix& of) {
   colouring.for_each_batch([&](std::span<const Element> batch) {
-    ElementMap map(unknowns);
+    Adder adder(matrix, unknowns);
+    const AddToMatrix add = of(batch);
+    for (const Element& element : batch) adder.add(element, add);
+  });
+}
+
+void assemble_load_stiffness(gusset::MetaMat<double>& matrix, const Unknowns& unknowns, const Loads& loads,
+                             const Configuration& configuration) {
+  const Model& model = unknowns.model();
+  Adder adder(matrix, unknowns);
+  for (const Loads::Face& load : loads.faces) {
+    if (!traits(model.elements[load.element].type).is_continuum()) continue;
+    adder.add(model.elements[load.element], [&](const Element& element, gusset::MatrixView<double> k) {
+      Solid(model, element, configuration).add_pressure_stiffness(load.face, load.pressure, k);
+    });
+  }
+  for (const BodyLoad& load : loads.body_loads) {
+    if (load.kind != BodyLoad::Kind::centrifugal) continue;
+    for (const Id index : load.elements.members(model.element_sets)) {
+      adder.add(model.elements[index], [&](const Element& element, gusset::MatrixView<double> k) {
+        Solid(model, element, configuration).add_spin_stiffness(load, k);
+      });
+    }
+  }
+}
+
+Field multiply(const Model& model, const Colouring& colouring, const ElementMatrix& of, const Field& x) {
+  Field product(x.size());
+  colouring.for_each_batch([&](std::span<const Element> batch) {
+    std::vector<Index> dofs;
     std::vector<double> storage;
+    AddToMatrix add;
     for (const Element& element : batch) {
-      const Index size = node_dofs * traits(element.type).nodes;
-      storage.resize(size * size);
-      const gusset::MatrixView<double> stiffness{storage.data(), size, size};
-      Solid(unknowns.model(), element, temperatures).stiffness(stiffness);
-      map.select(element);
-      matrix.add(map.equations(), map.transform(stiffness));
+      model.element_dofs(element, dofs);
+      if (std::ranges::none_of(dofs, [&](Index dof) { return dof >= 0 && x[dof] != 0; })) continue;
+      if (!add) add = of(batch);
+      const gusset::MatrixView<double> k = evaluate(add, element, std::ssize(dofs), storage);
+      for (Index j = 0; j < k.cols; ++j) {
+        for (Index i = 0; i < k.rows; ++i) {
+          if (dofs[i] >= 0 && dofs[j] >= 0) product[dofs[i]] += k(i, j) * x[dofs[j]];
+        }
+      }
     }
   });
+  return product;
 }
 
-std::vector<double> internal_forces(const Model& model, const Colouring& colouring,
-                                    std::span<const double> displacements, std::span<const double> temperatures,
-                                    std::vector<Stress>* stresses) {
-  std::vector<double> forces(model.dofs());
+Field internal_forces(const Model& model, const Colouring& colouring, const Configuration& configuration,
+                      std::vector<Stress>* stresses) {
+  Field forces(model.dofs());
   if (stresses != nullptr) stresses->assign(model.nodes.size(), Stress{});
   colouring.for_each_batch([&](std::span<const Element> batch) {
+    const ElementRun run(model, batch, configuration);
     for (const Element& element : batch) {
-      const Solid solid(model, element, temperatures);
-      const PerPoint<Stress> at_points = solid.stresses(displacements);
-      solid.add_internal_forces(at_points, forces);
-      if (stresses != nullptr) add_extrapolated(model, element, at_points, *stresses);
+      run.with(element, [&](const auto& one) {
+        one.add_internal_forces(forces);
+        if constexpr (requires { one.stresses(); }) {
+          if (stresses != nullptr) add_extrapolated(model, element, one.stresses(), *stresses);
+        }
+      });
     }
   });
   if (stresses != nullptr) divide_by_element_count(model, *stresses);
   return forces;
+}
+
+std::optional<Flaw> first_flaw(const Model& model, const Colouring& colouring, const Configuration& configuration) {
+  std::vector<std::string_view> flaws(model.elements.size());
+  colouring.for_each_batch([&](std::span<const Element> batch) {
+    const ElementRun run(model, batch, configuration);
+    for (const Element& element : batch) {
+      flaws[&element - model.elements.data()] = run.with(element, [](const auto& one) { return one.flaw(); });
+    }
+  });
+  const auto first = std::ranges::find_if_not(flaws, &std::string_view::empty);
+  if (first == flaws.end()) return std::nullopt;
+  const auto others = std::count(first + 1, flaws.end(), *first);
+  const Element& element = model.elements[first - flaws.begin()];
+  return Flaw{element.where, fmt::format("element {} is {}{}", element.number, *first,
+                                         others > 0 ? fmt::format(", as are {} more", others) : "")};
 }
 
 }  // namespace app

@@ -2,66 +2,115 @@
 
 #include <algorithm>
 
-#include "elements/vector3.hpp"
+#include "elements/connector.hpp"
+#include "elements/rotation.hpp"
 
 namespace app {
 namespace {
 
-/// Also adds the nodal magnitudes to `scale`. Moments are taken about `centre`.
-Resultant resultant(const Model& model, std::span<const double> forces, const Vector3& centre,
-                    std::array<double, 2>& scale) {
-  Resultant sum;
-  for (Index node = 0; node < std::ssize(forces) / node_dofs; ++node) {
-    const Vector3 force = at_node(forces, node);
-    if (force == Vector3{}) continue;
-    const Vector3 arm = model.nodes[node].position - centre;
-    sum.force += force;
-    sum.moment += cross(arm, force);
-    scale[0] += length(force);
-    scale[1] += length(force) * length(arm);
+/// Sums nodal forces, with moments about the model's own centre so that nothing depends on where the origin is.
+class Scales {
+ public:
+  Scales(const Model& model, const Configuration& configuration) : model_(model) {
+    if (configuration.follows_motion()) displacements_ = configuration.displacements;
+    for (const Id node : model.connectivity) centre_ += position(node);
+    centre_ = 1.0 / static_cast<double>(model.connectivity.size()) * centre_;
+    double largest = 0;
+    for (const Id node : model.connectivity)
+      largest = std::max(largest, dot(position(node) - centre_, position(node) - centre_));
+    radius_ = std::sqrt(largest);
   }
+
+  /// Of `sign` times the forces. Their magnitudes join the gross force, a moment as the force that has it at the rim.
+  Resultant weigh(std::span<const double> forces, double sign = 1) {
+    Resultant sum;
+    const Index nodes = std::ssize(model_.nodes);
+    for (Index part = 0; part < std::ssize(forces) / node_dofs; ++part) {
+      const Vector3 force = sign * at_node(forces, part);
+      if (force == Vector3{}) continue;
+      if (part < nodes) {
+        sum.force += force;
+        sum.moment += cross(position(part) - centre_, force);
+      } else {
+        sum.moment += displacements_.empty() ? force : true_moment(at_node(displacements_, part), force);
+      }
+      gross_force_ += length(force) / (part < nodes ? 1 : radius_);
+    }
+    return sum;
+  }
+
+  double gross_force() const { return gross_force_; }
+  const Vector3& centre() const { return centre_; }
+
+  /// As a force.
+  double size(const Resultant& sum) const {
+    return std::max(length(sum.force), radius_ > 0 ? length(sum.moment) / radius_ : 0);
+  }
+
+ private:
+  Vector3 position(Index node) const {
+    return model_.nodes[node].position + (displacements_.empty() ? Vector3{} : at_node(displacements_, node));
+  }
+
+  const Model& model_;
+  std::span<const double> displacements_;
+  Vector3 centre_{};
+  double radius_ = 0;
+  double gross_force_ = 0;
+};
+
+/// What supports and equations supply together.
+Field residual(const NodalForces& forces) {
+  Field sum(forces.internal.begin(), forces.internal.end());
+  add_multiple(sum, -1, forces.loads);
+  add_multiple(sum, 1, forces.inertial);
   return sum;
 }
 
-Vector3 centroid(const Model& model) {
-  Vector3 sum{};
-  for (const Id node : model.connectivity) sum += model.nodes[node].position;
-  return 1.0 / static_cast<double>(model.connectivity.size()) * sum;
+Field spring_forces(const Model& model, const Configuration& configuration) {
+  Field forces;
+  for (const Element& element : model.elements) {
+    if (traits(element.type).family != Family::spring) continue;
+    forces.resize(model.dofs());
+    Connector(model, element, configuration).add_internal_forces(forces);
+  }
+  return forces;
 }
 
 }  // namespace
 
-/// The residual r = internal - loads is what supports and equations supply. T'r moves the equations' share onto the
-/// independent degrees of freedom: at supported ones it is the reaction, and r - T'r is what the equations add.
-Balance make_balance(const Model& model, const Constraints& constraints, const std::vector<bool>& supported,
-                     const NodalForces& forces) {
-  std::vector<double> from_equations(model.dofs());
-  std::ranges::transform(forces.internal, forces.loads, from_equations.begin(), std::minus());
-  std::vector<double> reactions = from_equations;
-  constraints.reduce(reactions);
-  for (Index dof = 0; dof < model.dofs(); ++dof) {
-    from_equations[dof] -= reactions[dof];
-    if (!supported[dof]) reactions[dof] = 0;
+/// T'r moves the equations' share of the residual r onto the independent degrees of freedom.
+Field reactions(const Constraints& constraints, const std::vector<bool>& supported, const NodalForces& forces) {
+  Field reduced = residual(forces);
+  constraints.reduce(reduced);
+  for (std::size_t dof = 0; dof < reduced.size(); ++dof) {
+    if (!supported[dof]) reduced[dof] = 0;
   }
+  return reduced;
+}
 
-  // The imbalance is judged about the model's own centre, so that it does not depend on where the origin is.
-  const Vector3 centre = centroid(model);
-  std::array<double, 2> scale{};
-  Balance balance{resultant(model, forces.loads, centre, scale), resultant(model, reactions, centre, scale),
-                  resultant(model, from_equations, centre, scale)};
-  resultant(model, forces.restrained, centre, scale);  // gives a scale to a body that is only heated or moved
+Balance make_balance(const Model& model, const Constraints& constraints, const std::vector<bool>& supported,
+                     const NodalForces& forces, const Configuration& configuration, double least_force) {
+  Field from_equations = residual(forces);  // r - T'r
+  Field reduced = from_equations;
+  constraints.reduce(reduced);
+  add_multiple(from_equations, -1, reduced);
+
+  Scales scales(model, configuration);
+  Balance balance{scales.weigh(forces.loads), scales.weigh(reactions(constraints, supported, forces)),
+                  scales.weigh(from_equations), scales.weigh(spring_forces(model, configuration), -1),
+                  scales.weigh(forces.inertial, -1)};
+  scales.weigh(forces.restrained);  // gives a scale to a body that is only heated or moved
 
   Resultant total;
-  for (Resultant* part : {&balance.loads, &balance.reactions, &balance.equations}) {
+  for (Resultant* part : {&balance.loads, &balance.reactions, &balance.equations, &balance.springs, &balance.inertia}) {
     total.force += part->force;
     total.moment += part->moment;
-    part->moment += cross(centre, part->force);
+    part->moment += cross(scales.centre(), part->force);
   }
-  const auto ratio = [](const Vector3& sum, double magnitudes) {
-    return magnitudes > 0 ? length(sum) / magnitudes : 0;
-  };
-  balance.gross_force = scale[0];
-  balance.imbalance = std::max(ratio(total.force, scale[0]), ratio(total.moment, scale[1]));
+  balance.gross_force = scales.gross_force();
+  if (const double scale = std::max(balance.gross_force, least_force); scale > 0)
+    balance.imbalance = scales.size(total) / scale;
   return balance;
 }
 

@@ -18,18 +18,20 @@ Colouring::Colouring(const Model& model, const Constraints& constraints, int thr
     : colours_(shared_colours), threads_(threads > 0 ? threads : omp_get_max_threads()) {
   std::vector<std::bitset<shared_colours>> colours_at(model.nodes.size());
   std::vector<Index> nodes;
+  std::vector<Index> dofs;
   for (std::span rest(model.elements); !rest.empty();) {
     const auto batch = rest.first(std::min(batch_size, rest.size()));
     rest = rest.subspan(batch.size());
 
     nodes.clear();
     for (const Element& element : batch) {
-      for (const Id node : model.nodes_of(element)) {
-        nodes.push_back(node);
-        for (Index dof = node_dofs * node; dof < node_dofs * (node + 1); ++dof) {
-          if (!constraints.is_dependent(dof)) continue;
-          constraints.for_each_term(dof, [&](const Constraints::Term& term) { nodes.push_back(term.dof / node_dofs); });
-        }
+      nodes.insert(nodes.end(), model.nodes_of(element).begin(), model.nodes_of(element).end());
+      if (model.equations.empty()) continue;
+      model.element_dofs(element, dofs);
+      for (const Index dof : dofs) {
+        if (dof < 0 || !constraints.is_dependent(dof)) continue;
+        constraints.for_each_term(dof,
+                                  [&](const Constraints::Term& term) { nodes.push_back(model.node_of(term.dof)); });
       }
     }
 
@@ -45,6 +47,7 @@ Colouring::Colouring(const Model& model, const Constraints& constraints, int thr
     colours_[colour].push_back(batch);
     for (const Index node : nodes) colours_at[node].set(colour);
   }
+  std::erase_if(colours_, [](const auto& batches) { return batches.empty(); });
 }
 
 void Colouring::for_each_batch(const std::function<void(std::span<const Element>)>& visit) const {

@@ -21,13 +21,13 @@ Constraints::Constraints(const Model& model) {
   Index allowance = most_added_terms;
   for (const Equation& equation : model.equations) {
     const Equation::Term& first = equation.terms.front();
-    if (is_dependent(first.dof())) {
+    if (is_dependent(first.dof)) {
       diagnostics.fail(first.node.where,
                        fmt::format("{} is already the first term of the equation at {}; put another term first",
-                                   model.dof_name(first.dof()), diagnostics.place(where(first.dof()))));
+                                   model.dof_name(first.dof), diagnostics.place(where(first.dof))));
     }
-    row_of_[first.dof()] = static_cast<Id>(rows_.size());
-    rows_.push_back({first.dof(), first.node.where, {}});
+    row_of_[first.dof] = static_cast<Id>(rows_.size());
+    rows_.push_back({first.dof, first.node.where, {}});
     allowance += std::ssize(equation.terms);
   }
 
@@ -45,12 +45,12 @@ Constraints::Constraints(const Model& model) {
       }
       states[row] = State::open;
       for (const Equation::Term& term : std::span(model.equations[row].terms).subspan(1)) {
-        if (!is_dependent(term.dof())) continue;
-        if (states[row_of_[term.dof()]] == State::open) {
+        if (!is_dependent(term.dof)) continue;
+        if (states[row_of_[term.dof]] == State::open) {
           diagnostics.fail(term.node.where,
-                           fmt::format("the equations make {} depend on itself", model.dof_name(term.dof())));
+                           fmt::format("the equations make {} depend on itself", model.dof_name(term.dof)));
         }
-        stack.push_back(row_of_[term.dof()]);
+        stack.push_back(row_of_[term.dof]);
       }
     }
   }
@@ -61,7 +61,7 @@ void Constraints::substitute(const Model& model, Id row, Index& allowance) {
   std::map<Index, double> weights;
   for (const Equation::Term& term : terms.subspan(1)) {
     const double factor = -term.coefficient / terms.front().coefficient;
-    for_each_term(term.dof(), [&](const Term& part) {
+    for_each_term(term.dof, [&](const Term& part) {
       weights[part.dof] += factor * part.weight;
       --allowance;
     });

@@ -16,6 +16,8 @@ class Constraints {
     double weight = 0;
   };
 
+  Constraints() = default;  ///< none
+
   /// Throws gusset::InputError if two equations have one dependent, or if dependents depend on each other in a ring.
   explicit Constraints(const Model& model);
 

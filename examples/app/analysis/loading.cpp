@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <map>
 #include <tuple>
 
 #include <fmt/core.h>
-
-#include "elements/solid.hpp"
 
 namespace app {
 namespace {
@@ -16,8 +14,8 @@ void refuse_supported_dependents(const Model& model, const Constraints& constrai
                                  const std::vector<Support>& supports) {
   for (const Support& support : supports) {
     for (const Id node : support.nodes.members(model.node_sets)) {
-      const Index dof = node_dofs * node + support.direction;
-      if (!constraints.is_dependent(dof)) continue;
+      const Index dof = model.dof(node, support.direction);
+      if (dof < 0 || !constraints.is_dependent(dof)) continue;
       model.diagnostics.fail(support.nodes.where,
                              fmt::format("{} cannot be supported, because it is the first term of the equation at {}",
                                          model.dof_name(dof), model.diagnostics.place(constraints.where(dof))));
@@ -34,87 +32,142 @@ auto identity(const BodyLoad& load) {
   return std::tuple(load.elements.set, load.elements.member, load.kind, direction);
 }
 
+Index identity(Index dof) { return dof; }
+std::pair<Id, int> identity(std::pair<Id, int> face) { return face; }
+
 }  // namespace
 
 Loading::Loading(const Model& model, const Constraints& constraints)
-    : model_(&model),
-      supported_(model.dofs()),
-      prescribed_(model.dofs()),
-      forces_(model.dofs()),
-      temperatures_(model.initial_temperatures) {
+    : model_(&model), supported_(model.dofs()), prescribed_(model.dofs()) {
   refuse_supported_dependents(model, constraints, model.supports);
   for (const Step& step : model.steps) refuse_supported_dependents(model, constraints, step.supports.items);
-  support(model.supports, std::vector<double>(model.dofs()));
+  for (const double initial : model.initial_temperatures) temperatures_.push_back({initial, initial});
+  support(model.supports, Field(model.dofs()));
 }
 
-void Loading::begin(const Step& step, std::span<const double> displacements) {
-  if (step.supports.replace_all) {
-    supported_.assign(supported_.size(), false);
-    std::ranges::fill(prescribed_, 0);
+double Loading::value(const Amount& amount, double fraction) const {
+  if (amount.amplitude < 0) return ramp_ ? std::lerp(amount.start, amount.end, fraction) : amount.end;
+  const Amplitude& amplitude = model_->amplitudes[amount.amplitude];
+  return amount.end * amplitude.values.at(fraction * period_ + (amplitude.total_time ? start_time_ : 0));
+}
+
+/// At the end of a step. Only an amplitude of total time goes on into the next.
+void Loading::settle(Amount& amount) const {
+  amount.start = value(amount, 1);
+  if (amount.amplitude < 0 || !model_->amplitudes[amount.amplitude].total_time) amount = {amount.start, amount.start};
+}
+
+void Loading::begin(const Step& step, double time, const Field& displacements, const Field& reactions) {
+  for (Amount& amount : prescribed_) settle(amount);
+  for (Amount& amount : temperatures_) settle(amount);
+  for (auto& entry : forces_) settle(entry.second);
+  for (auto& entry : pressures_) settle(entry.second);
+  for (auto& entry : body_loads_) settle(entry.second);
+  const bool timeless = step.finds_modes() || step.procedure == Procedure::riks;
+  start_time_ = time;
+  period_ = timeless ? 0 : step.period;
+  ramp_ = timeless || step.ramp.value_or(step.procedure != Procedure::dynamic);
+
+  change_supports(step, displacements);
+  if (step.finds_modes()) return;
+  has_moved_ = true;
+  change_loads(step);
+  for (Index dof = 0; dof < std::ssize(reactions); ++dof) {
+    if (!supported_[dof] && reactions[dof] != 0) forces_.push_back({dof, {reactions[dof], 0}});
   }
-  support(step.supports.items, displacements);
-  change(step.forces);
-  change(step.pressures);
-  change(step.body_loads);
-  change(step.temperatures);
 }
 
-void Loading::support(const std::vector<Support>& supports, std::span<const double> displacements) {
-  for (const auto& [nodes, direction, displacement] : supports) {
+void Loading::support(const std::vector<Support>& supports, const Field& displacements) {
+  for (const auto& [nodes, direction, displacement, amplitude] : supports) {
     for (const Id node : nodes.members(model_->node_sets)) {
-      const Index dof = node_dofs * node + direction;
-      if (!model_->active[dof]) continue;
+      const Index dof = model_->dof(node, direction);
+      if (!model_->is_active(dof)) continue;
       supported_[dof] = true;
-      prescribed_[dof] = displacement.value_or(displacements[dof]);
+      prescribed_[dof] = {0, displacement.value_or(displacements[dof]), amplitude};
     }
   }
 }
 
-void Loading::change(const Changes<Force>& changes) {
-  if (changes.replace_all) std::ranges::fill(forces_, 0);
-  for (const auto& [nodes, direction, value] : changes.items) {
-    for (const Id node : nodes.members(model_->node_sets)) forces_[node_dofs * node + direction] = 0;
-  }
-  for (const auto& [nodes, direction, value] : changes.items) {
-    for (const Id node : nodes.members(model_->node_sets)) forces_[node_dofs * node + direction] += value;
-  }
-}
-
-void Loading::change(const Changes<Pressure>& changes) {
-  decltype(pressures_) given;
-  for (const auto& [elements, face, value] : changes.items) {
-    for (const Id element : elements.members(model_->element_sets)) given[{element, face}] += value;
-  }
-  if (!changes.replace_all) given.merge(pressures_);  // takes only the faces that `given` lacks
-  pressures_ = std::move(given);
-}
-
-void Loading::change(const Changes<BodyLoad>& changes) {
-  std::set<decltype(identity(BodyLoad()))> given;
-  for (const BodyLoad& load : changes.items) given.insert(identity(load));
-  std::erase_if(body_loads_,
-                [&](const BodyLoad& load) { return changes.replace_all || given.contains(identity(load)); });
-  body_loads_.insert(body_loads_.end(), changes.items.begin(), changes.items.end());
-}
-
-void Loading::change(const Changes<Temperature>& changes) {
-  if (changes.replace_all) temperatures_ = model_->initial_temperatures;
-  for (const auto& [nodes, value] : changes.items) {
-    for (const Id node : nodes.members(model_->node_sets)) temperatures_[node] = value;
+void Loading::change_supports(const Step& step, const Field& displacements) {
+  const std::vector<bool> was_supported = supported_;
+  const std::vector<Amount> before = prescribed_;
+  if (step.supports.replace_all) supported_.assign(supported_.size(), false);
+  support(step.supports.items, displacements);
+  for (Index dof = 0; dof < model_->dofs(); ++dof) {
+    Amount& amount = prescribed_[dof];
+    if (step.finds_modes()) amount = was_supported[dof] ? before[dof] : Amount{0, displacements[dof]};
+    amount.start = displacements[dof];
+    if (!supported_[dof]) amount = {};
   }
 }
 
-std::vector<double> Loading::nodal_forces() const {
-  std::vector<double> forces = forces_;
-  for (const auto& [place, pressure] : pressures_) {
-    Solid(*model_, model_->elements[place.first], temperatures_).add_pressure(place.second, pressure, forces);
+/// What is replaced fades out while the new loads grow, unless one of those has an amplitude.
+template <class Place>
+void Loading::change(Schedule<Place>& schedule, const Schedule<Place>& given, bool replace_all) const {
+  std::map<decltype(identity(Place())), bool> is_timed;
+  for (const auto& [place, amount] : given) is_timed[identity(place)] |= amount.amplitude >= 0;
+  for (auto& [place, amount] : schedule) {
+    const auto found = is_timed.find(identity(place));
+    if (found != is_timed.end() || replace_all)
+      amount = {found != is_timed.end() && found->second ? 0 : amount.start, 0};
   }
-  for (const BodyLoad& load : body_loads_) {
-    for (const Id element : load.elements.members(model_->element_sets)) {
-      Solid(*model_, model_->elements[element], temperatures_).add_body_load(load, forces);
-    }
+  schedule.insert(schedule.end(), given.begin(), given.end());
+  std::erase_if(schedule, [](const auto& entry) { return entry.second.start == 0 && entry.second.end == 0; });
+}
+
+void Loading::change_loads(const Step& step) {
+  Schedule<Index> forces;
+  for (const auto& [nodes, direction, value, amplitude] : step.forces.items) {
+    for (const Id node : nodes.members(model_->node_sets))
+      forces.push_back({model_->dof(node, direction), {0, value, amplitude}});
   }
-  return forces;
+  change(forces_, forces, step.forces.replace_all);
+
+  Schedule<std::pair<Id, int>> pressures;
+  for (const auto& [elements, face, value, amplitude] : step.pressures.items) {
+    for (const Id element : elements.members(model_->element_sets))
+      pressures.push_back({{element, face}, {0, value, amplitude}});
+  }
+  change(pressures_, pressures, step.pressures.replace_all);
+
+  Schedule<BodyLoad> body_loads;
+  for (const BodyLoad& load : step.body_loads.items) body_loads.push_back({load, {0, load.magnitude, load.amplitude}});
+  change(body_loads_, body_loads, step.body_loads.replace_all);
+
+  for (std::size_t node = 0; step.temperatures.replace_all && node < temperatures_.size(); ++node) {
+    temperatures_[node].end = model_->initial_temperatures[node];
+  }
+  for (const auto& [nodes, value] : step.temperatures.items) {
+    for (const Id node : nodes.members(model_->node_sets)) temperatures_[node].end = value;
+  }
+}
+
+Loads Loading::at(double fraction) const {
+  Loads loads;
+  loads.prescribed.reserve(prescribed_.size());
+  for (const Amount& amount : prescribed_) loads.prescribed.push_back(value(amount, fraction));
+  for (const Amount& amount : temperatures_) loads.temperatures.push_back(value(amount, fraction));
+  loads.forces.resize(prescribed_.size());
+  for (const auto& [dof, amount] : forces_) loads.forces[dof] += value(amount, fraction);
+  for (const auto& [place, amount] : pressures_)
+    loads.faces.push_back({place.first, place.second, value(amount, fraction)});
+  for (const auto& [load, amount] : body_loads_)
+    loads.body_loads.emplace_back(load).magnitude = value(amount, fraction);
+  return loads;
+}
+
+Loads Loading::buckling_loads(const Step& step) const {
+  Loading own = *this;
+  own.forces_.clear();
+  own.pressures_.clear();
+  own.body_loads_.clear();
+  if (has_moved_) std::ranges::fill(own.prescribed_, Amount{});
+  own.support(step.supports.items, Field(model_->dofs()));
+  for (std::size_t node = 0; !step.perturbation && node < temperatures_.size(); ++node) {
+    own.temperatures_[node].end = model_->initial_temperatures[node];
+  }
+  own.change_loads(step);
+  return own.at(1);
 }
 
 }  // namespace app

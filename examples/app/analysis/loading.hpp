@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "analysis/constraints.hpp"
+#include "analysis/loads.hpp"
 #include "deck/model.hpp"
 
 namespace app {
@@ -18,35 +17,49 @@ class Loading {
   /// The state before the first step. Throws gusset::InputError if any step supports a dependent degree of freedom.
   Loading(const Model& model, const Constraints& constraints);
 
-  /// `displacements` are those that the step before ended with.
-  void begin(const Step& step, std::span<const double> displacements);
+  /// `time`, `displacements` and `reactions` are those that the step before ended with. The reaction of a support that
+  /// is removed fades out like a load. A step that finds modes changes only which degrees of freedom are held.
+  void begin(const Step& step, double time, const Field& displacements, const Field& reactions);
 
   /// By degree of freedom.
   const std::vector<bool>& supported() const { return supported_; }
 
-  /// By degree of freedom; zero where there is no support.
-  const std::vector<double>& prescribed() const { return prescribed_; }
+  /// At this fraction of the step. Ramps go on beyond 0 and 1.
+  Loads at(double fraction) const;
 
-  /// By node, or empty.
-  const std::vector<double>& temperatures() const { return temperatures_; }
-
-  /// Concentrated, pressure and body loads as nodal forces, by degree of freedom.
-  std::vector<double> nodal_forces() const;
+  /// What a *BUCKLE step multiplies: its own loads and displacements alone, and the temperatures that it leads to.
+  Loads buckling_loads(const Step& step) const;
 
  private:
-  void support(const std::vector<Support>& supports, std::span<const double> displacements);
-  void change(const Changes<Force>& changes);
-  void change(const Changes<Pressure>& changes);
-  void change(const Changes<BodyLoad>& changes);
-  void change(const Changes<Temperature>& changes);
+  /// A ramp from `start` to `end`; or `end` times an amplitude.
+  struct Amount {
+    double start = 0;
+    double end = 0;
+    Id amplitude = -1;
+  };
+
+  template <class Place>
+  using Schedule = std::vector<std::pair<Place, Amount>>;
+
+  double value(const Amount& amount, double fraction) const;
+  void settle(Amount& amount) const;
+  void support(const std::vector<Support>& supports, const Field& displacements);
+  void change_supports(const Step& step, const Field& displacements);
+  void change_loads(const Step& step);
+  template <class Place>
+  void change(Schedule<Place>& schedule, const Schedule<Place>& given, bool replace_all) const;
 
   const Model* model_;
+  bool has_moved_ = false;
+  double start_time_ = 0;
+  double period_ = 0;
+  bool ramp_ = true;
   std::vector<bool> supported_;
-  std::vector<double> prescribed_;
-  std::vector<double> forces_;
-  std::map<std::pair<Id, int>, double> pressures_;  ///< by element and face
-  std::vector<BodyLoad> body_loads_;
-  std::vector<double> temperatures_;
+  std::vector<Amount> prescribed_;    ///< by degree of freedom
+  std::vector<Amount> temperatures_;  ///< by node, or empty
+  Schedule<Index> forces_;
+  Schedule<std::pair<Id, int>> pressures_;  ///< on an element's face
+  Schedule<BodyLoad> body_loads_;
 };
 
 }  // namespace app

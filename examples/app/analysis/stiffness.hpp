@@ -1,51 +1,95 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include <gusset/meta_mat.hpp>
+#include <gusset/modes.hpp>
 
 #include "analysis/colouring.hpp"
-#include "analysis/loading.hpp"
+#include "analysis/loads.hpp"
 #include "analysis/timings.hpp"
 #include "analysis/unknowns.hpp"
 
 namespace app {
 
-/// The model's stiffness matrix and its factors, kept from step to step for as long as they hold.
+/// The matrix is stiffness * K + mass * M.
+struct Weights {
+  double stiffness = 1;
+  double mass = 0;
+
+  bool operator==(const Weights&) const = default;
+};
+
+/// The matrix that the model is solved with, and its factors, kept for as long as they hold.
+///
+/// A mechanism is a gusset::SolveError that names a node and a direction.
 class Stiffness {
  public:
-  Stiffness(const Model& model, const Constraints& constraints, const Colouring& colouring, gusset::Settings settings);
+  using Matrix = gusset::MetaMat<double>;
+
+  Stiffness(const Model& model, const Constraints& constraints, const Colouring& colouring, gusset::Settings settings,
+            Timings& timings);
   Stiffness(const Stiffness&) = delete;
   Stiffness& operator=(const Stiffness&) = delete;
   ~Stiffness() = default;
 
-  /// Does no more than the change calls for: other supports need a new matrix; other temperatures need new entries, if
-  /// an elastic constant depends on them; other loads or prescribed values need nothing.
-  void update(const Loading& loading, Timings& timings);
+  /// Other supports need a new pattern and ordering; the same ones need nothing.
+  void support(const std::vector<bool>& supported);
 
-  /// Sets the unknowns among `displacements`, under `forces` that Constraints::reduce has been applied to. Both are
-  /// vectors over the degrees of freedom. A mechanism is a gusset::SolveError that names a node and a direction.
-  /// The report counts the factorizations of all steps so far.
-  gusset::Report solve(std::span<const double> forces, std::span<double> displacements, Timings& timings);
+  /// Of linear theory. It is assembled only if the weights have changed, or a temperature that the elasticity feels.
+  void make_linear(const std::vector<double>& temperatures, Weights weights = {});
+
+  void make_tangent(const Configuration& configuration, const Loads& loads, Weights weights = {});
+
+  /// The displacements under these forces, with the supports at zero: T inv(T'KT) T' forces.
+  Field solve(Field forces);
+
+  /// Of the latest matrix: how many of its eigenvalues are negative. After LU, which tells only the sign of the
+  /// determinant, it is 0 or 1.
+  Index unstable_directions();
+
+  /// Calls one of the library's eigensolvers on the matrix.
+  gusset::Modes<double> find_modes(const std::function<gusset::Modes<double>(Matrix&)>& find);
+
+  /// A second matrix of the same pattern, all zeros.
+  std::unique_ptr<Matrix> blank() const;
+
+  const Unknowns& unknowns() const { return *unknowns_; }
+
+  /// Of the latest solve. It counts the factorizations of all steps so far.
+  const gusset::Report& report() const { return report_; }
 
   /// Frees the matrix and its factors.
   void release();
 
  private:
-  const Model* model_;
-  const Constraints* constraints_;
-  const Colouring* colouring_;
+  struct Linear {
+    Weights weights;
+    std::vector<double> temperatures;
+
+    bool operator==(const Linear&) const = default;
+  };
+
+  void fill(const Configuration& configuration, Weights weights);
+  void naming_mechanisms(const std::function<void()>& call) const;
+  void record(gusset::Report report, Index factorizations);
+
+  const Model& model_;
+  const Constraints& constraints_;
+  const Colouring& colouring_;
   gusset::Settings settings_;
+  Timings& timings_;
   bool depends_on_temperature_;
 
-  std::vector<bool> supported_;       ///< what `unknowns_` was made for
-  std::vector<double> temperatures_;  ///< what the entries were made for
+  std::vector<bool> supported_;   ///< what `unknowns_` was made for
+  std::optional<Linear> linear_;  ///< what the entries were made for, unless they are a tangent
+  bool is_blank_ = true;
   std::optional<Unknowns> unknowns_;
-  std::unique_ptr<gusset::MetaMat<double>> matrix_;
-  Index factorizations_ = 0;
+  std::unique_ptr<Matrix> matrix_;
+  gusset::Report report_;
 };
 
 }  // namespace app

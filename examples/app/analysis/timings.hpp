@@ -19,12 +19,14 @@ class Timings {
   void lap(std::string_view phase) { add(phase, restart()); }
 
   /// Ends a lap that was spent in the solver, which knows its own phases.
-  void lap(const gusset::Report::Seconds& solver, bool factored) {
-    restart();
+  /// If `rest` is given, that phase takes the remainder.
+  void lap(const gusset::Report::Seconds& solver, bool factored, std::string_view rest = {}) {
+    const double seconds = restart();
     add("order", factored ? solver.order : 0);
     add("prepare", factored ? solver.prepare : 0);
     add("factor", factored ? solver.factor : 0);
     add("solve", solver.solve);
+    if (!rest.empty()) add(rest, std::max(0.0, seconds - solver.order - solver.prepare - solver.factor - solver.solve));
   }
 
   /// With "total" last, which runs to the latest lap.

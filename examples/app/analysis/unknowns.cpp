@@ -33,7 +33,7 @@ gusset::Pattern Unknowns::pattern() const {
   std::vector<double> storage(3 * size());
   const gusset::MatrixView<double> coordinates{storage.data(), size(), 3};
   for (Index equation = 0; equation < size(); ++equation) {
-    const Vector3& position = model_->nodes[dof(equation) / node_dofs].position;
+    const Vector3& position = model_->nodes[model_->node_of(dof(equation))].position;
     for (Index axis = 0; axis < 3; ++axis) coordinates(equation, axis) = position[axis];
   }
   result.set_coordinates(coordinates);
@@ -43,24 +43,24 @@ gusset::Pattern Unknowns::pattern() const {
 void ElementMap::select(const Element& element) {
   const Constraints& constraints = unknowns_->constraints();
   const std::span<const Id> nodes = unknowns_->model().nodes_of(element);
-  const auto dof = [&](Index row) { return node_dofs * nodes[row / node_dofs] + row % node_dofs; };
-  const Index rows = node_dofs * std::ssize(nodes);
+  unknowns_->model().element_dofs(element, dofs_);
 
   // A collapsed element, which names a node twice, is transformed too: added as it is, its entries would reach the
   // two triangles of the matrix in different orders, and spoil the exact symmetry.
   plain_ = true;
   for (auto node = nodes.begin(); node != nodes.end(); ++node) plain_ &= std::find(nodes.begin(), node, *node) == node;
   equations_.clear();
-  for (Index row = 0; row < rows; ++row) {
-    plain_ &= !constraints.is_dependent(dof(row));
-    equations_.push_back(unknowns_->equation(dof(row)));
+  for (const Index dof : dofs_) {
+    plain_ &= dof < 0 || !constraints.is_dependent(dof);
+    equations_.push_back(dof < 0 ? -1 : unknowns_->equation(dof));
   }
   if (plain_) return;
 
   equations_.clear();
   entries_.clear();
-  for (Index row = 0; row < rows; ++row) {
-    constraints.for_each_term(dof(row), [&](const Constraints::Term& term) {
+  for (Index row = 0; row < rows(); ++row) {
+    if (dofs_[row] < 0) continue;
+    constraints.for_each_term(dofs_[row], [&](const Constraints::Term& term) {
       const Index equation = unknowns_->equation(term.dof);
       if (equation < 0) return;
       equations_.push_back(equation);

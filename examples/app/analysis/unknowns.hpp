@@ -45,6 +45,9 @@ class ElementMap {
 
   void select(const Element& element);
 
+  /// Of the element's own matrices.
+  Index rows() const { return std::ssize(dofs_); }
+
   /// The equations of the matrix that transform() returns. Negative ones are supported.
   const std::vector<Index>& equations() const { return equations_; }
 
@@ -60,6 +63,7 @@ class ElementMap {
   };
 
   const Unknowns* unknowns_;
+  std::vector<Index> dofs_;
   std::vector<Index> equations_;
   std::vector<Entry> entries_;
   std::vector<double> product_;

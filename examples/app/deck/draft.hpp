@@ -15,9 +15,14 @@
 namespace app {
 
 struct Draft {
-  struct Section {
+  /// Who gets the Section of the same index.
+  struct Assignment {
+    enum class Kind { solid, beam, spring, axial_spring, mass };
+
     Target elements;
+    Kind kind = Kind::solid;
     std::string material;
+    int values = 0;  ///< how many sizes (of a solid) or directions (of a spring) the deck gave
   };
 
   /// A line or surface element that a mesher wrote to mark an edge or a face. It has no stiffness.
@@ -34,7 +39,9 @@ struct Draft {
   SetTable node_sets;
   SetTable element_sets;
   std::map<std::string, Id> materials;
-  std::vector<Section> sections;
+  std::map<std::string, Id> amplitudes;
+  std::vector<Assignment> assignments;
+  std::vector<Location> dampings;
   std::vector<Marker> markers;
   std::vector<Temperature> initial_temperatures;
   bool in_material = false;  ///< whether a property would belong to the latest material
@@ -45,6 +52,12 @@ struct Draft {
 /// A number that the format lets a deck leave out, although that is more often a slip than a way to write zero.
 double number_or_zero(Draft& draft, const DataLine& line, std::size_t field, std::string_view what);
 
+/// A field that holds a degree of freedom from 1 to 6, as a direction from 0.
+int read_direction_field(const DataLine& line, std::size_t field, std::string_view what = "the degree of freedom");
+
+/// Three fields as a vector of unit length. `what` names it in messages.
+Vector3 read_unit_vector(const DataLine& line, std::size_t field, std::string_view what);
+
 // Each of these reads the parameters that it understands and the data lines that follow.
 using KeywordReader = void(Draft& draft, Keyword& keyword, Cursor& cursor);
 
@@ -52,13 +65,27 @@ using KeywordReader = void(Draft& draft, Keyword& keyword, Cursor& cursor);
 KeywordReader read_heading, read_nodes, read_elements, read_node_set, read_element_set, read_equations;
 
 // read_materials.cpp
-KeywordReader read_material, read_elastic, read_density, read_expansion, read_solid_section;
+KeywordReader read_material, read_elastic, read_density, read_expansion, read_damping;
+
+// read_sections.cpp
+KeywordReader read_solid_section, read_beam_section, read_general_section, read_spring, read_mass;
 
 // read_loads.cpp
-KeywordReader read_boundary, read_forces, read_distributed_loads, read_initial_conditions, read_temperatures;
+KeywordReader read_boundary, read_forces, read_distributed_loads, read_initial_conditions, read_temperatures,
+    read_amplitude;
 
 // read_steps.cpp
-KeywordReader read_step, read_static, read_end_step, read_node_print, read_element_print;
+KeywordReader read_step, read_static, read_dynamic, read_frequency, read_buckle, read_end_step;
+
+// read_prints.cpp
+KeywordReader read_node_print, read_element_print;
+
+/// Checks that the elements can take their sections, and moves those that only mark an edge or a face to the draft's
+/// markers. Returns each element's new index; those of markers follow the others'.
+std::vector<Id> assign_sections(Draft& draft);
+
+/// Checks that the model has what each step's procedure needs.
+void check_procedures(Draft& draft);
 
 /// Completes `draft.model`. `set_members` is the allowance that Limits describes.
 void resolve(Draft& draft, Index set_members);

@@ -15,4 +15,8 @@ struct Limits {
   std::int64_t set_members = 10'000'000;
 };
 
+/// Of one step.
+inline constexpr std::int64_t most_increments = 1'000'000;
+inline constexpr std::int64_t most_modes = 10'000;
+
 }  // namespace app

@@ -7,15 +7,32 @@
 
 namespace app {
 
-double Table::at(double temperature) const {
+double Table::at(double argument) const {
   if (empty()) return 0;
-  const auto above = std::ranges::upper_bound(temperatures, temperature) - temperatures.begin();
+  const auto above = std::ranges::upper_bound(arguments, argument) - arguments.begin();
   if (above == 0) return values.front();
   if (above == std::ssize(values)) return values.back();
-  const double low = temperatures[above - 1];
-  return std::lerp(values[above - 1], values[above], (temperature - low) / (temperatures[above] - low));
+  const double low = arguments[above - 1];
+  return std::lerp(values[above - 1], values[above], (argument - low) / (arguments[above] - low));
 }
 
-std::string Model::dof_name(Index dof) const { return fmt::format("node {} in {}", node_number(dof), axis(dof)); }
+void Model::element_dofs(const Element& element, std::vector<Index>& result) const {
+  const ElementTraits& type = traits(element.type);
+  const int rows = type.is_member() ? node_directions : node_dofs;
+  const int used = type.family == Family::beam ? node_directions : (type.is_plane() ? 2 : node_dofs);
+  result.clear();
+  for (const Id node : nodes_of(element)) {
+    if (type.family == Family::spring) {
+      result.push_back(dof(node, sections[element.section].directions[result.size()]));
+      continue;
+    }
+    for (int direction = 0; direction < rows; ++direction)
+      result.push_back(direction < used ? dof(node, direction) : -1);
+  }
+}
+
+std::string Model::dof_name(Index dof) const {
+  return fmt::format("node {} {} {}", node_number(dof), is_rotation(dof) ? "about" : "in", axis(dof));
+}
 
 }  // namespace app

@@ -1,6 +1,7 @@
 #include "deck/read_deck.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
@@ -11,7 +12,7 @@ namespace app {
 namespace {
 
 /// Where a keyword may stand.
-enum class Scope { model, material, step, anywhere };
+enum class Scope { model, material, model_or_material, step, anywhere };
 
 struct Rule {
   std::string_view name;
@@ -27,7 +28,7 @@ void skip_output(Draft& draft, Keyword& keyword, Cursor& cursor) {
   cursor.skip_data();
 }
 
-/// For definitions that have no part in a linear static step, or act only through keywords or parameters that are
+/// For definitions that have no part in these analyses, or act only through keywords or parameters that are
 /// refused.
 void skip_definition(Draft& draft, Keyword& keyword, Cursor& cursor) {
   draft.model.diagnostics.warn(keyword.where(),
@@ -55,10 +56,19 @@ constexpr auto rules = std::to_array<Rule>({
     {"DENSITY", Scope::material, read_density},
     {"EXPANSION", Scope::material, read_expansion},
     {"SOLIDSECTION", Scope::model, read_solid_section},
+    {"BEAMSECTION", Scope::model, read_beam_section},
+    {"BEAMGENERALSECTION", Scope::model, read_general_section},
+    {"SPRING", Scope::model, read_spring},
+    {"MASS", Scope::model, read_mass},
+    {"DAMPING", Scope::model_or_material, read_damping},
+    {"AMPLITUDE", Scope::anywhere, read_amplitude},
     {"INITIALCONDITIONS", Scope::model, read_initial_conditions},
     {"BOUNDARY", Scope::anywhere, read_boundary},
     {"STEP", Scope::anywhere, read_step},
     {"STATIC", Scope::step, read_static},
+    {"DYNAMIC", Scope::step, read_dynamic},
+    {"FREQUENCY", Scope::step, read_frequency},
+    {"BUCKLE", Scope::step, read_buckle},
     {"CLOAD", Scope::step, read_forces},
     {"DLOAD", Scope::step, read_distributed_loads},
     {"TEMPERATURE", Scope::step, read_temperatures},
@@ -83,10 +93,8 @@ constexpr auto rules = std::to_array<Rule>({
     {"MONITOR", Scope::anywhere, skip_output, false},
     {"RESTART", Scope::anywhere, skip_output, false},
     {"SURFACE", Scope::anywhere, skip_definition, false},
-    {"AMPLITUDE", Scope::anywhere, skip_definition, false},
     {"TIMEPOINTS", Scope::anywhere, skip_definition, false},
     {"CONTROLS", Scope::anywhere, skip_definition, false},
-    {"DAMPING", Scope::material, skip_definition, false},
     {"CONDUCTIVITY", Scope::material, skip_definition, false},
     {"SPECIFICHEAT", Scope::material, skip_definition, false},
     {"PART", Scope::anywhere, refuse_parts},
@@ -98,7 +106,8 @@ void check_scope(const Draft& draft, const Keyword& keyword, Scope scope) {
   const auto refuse = [&](std::string_view place) {
     keyword.fail(fmt::format("{} must {}", keyword.spelling(), place));
   };
-  if (scope == Scope::model && !draft.model.steps.empty()) refuse("come before the first step");
+  if ((scope == Scope::model || scope == Scope::model_or_material) && !draft.model.steps.empty())
+    refuse("come before the first step");
   if (scope == Scope::material && !draft.in_material) refuse("follow *MATERIAL or another of its properties");
   if (scope == Scope::step && !draft.in_step) refuse("stand between *STEP and *END STEP");
 }
@@ -110,7 +119,7 @@ void read_keywords(const Source& source, Draft& draft) {
     const auto* rule = std::ranges::find(rules, keyword->name(), &Rule::name);
     if (rule == rules.end()) keyword->fail(fmt::format("the keyword {} is not supported", keyword->spelling()));
     check_scope(draft, *keyword, rule->scope);
-    draft.in_material = rule->scope == Scope::material;
+    if (rule->scope != Scope::model_or_material) draft.in_material = rule->scope == Scope::material;
     rule->read(draft, *keyword, cursor);
     if (rule->strict) keyword->refuse_unread();
   }
@@ -139,6 +148,20 @@ double number_or_zero(Draft& draft, const DataLine& line, std::size_t field, std
     draft.model.diagnostics.warn(line.where(), fmt::format("{} is missing, and taken as 0", what));
   }
   return line.number_or(field, what, 0);
+}
+
+int read_direction_field(const DataLine& line, std::size_t field, std::string_view what) {
+  const Id number = line.positive_integer(field, what);
+  if (number > node_directions) line.fail(fmt::format("degree of freedom {} is not supported", number));
+  return number - 1;
+}
+
+Vector3 read_unit_vector(const DataLine& line, std::size_t field, std::string_view what) {
+  const auto component = [&](int k) { return line.number_or(field + k, "a component of the direction", 0); };
+  const Vector3 v{component(0), component(1), component(2)};
+  const double length = std::hypot(v[0], v[1], v[2]);
+  if (length == 0 || !std::isfinite(length)) line.fail(fmt::format("{} is missing, zero or too long", what));
+  return {v[0] / length, v[1] / length, v[2] / length};
 }
 
 Model read_deck(const std::filesystem::path& file, const Limits& limits) { return read(limits, file); }

@@ -1,4 +1,4 @@
-// Reads the linear static subset of the Abaqus and CalculiX input format that docs/decks.md describes.
+// Reads the subset of the Abaqus and CalculiX input format that docs/decks.md describes.
 #pragma once
 
 #include <filesystem>

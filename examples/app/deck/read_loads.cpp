@@ -10,22 +10,30 @@
 namespace app {
 namespace {
 
-constexpr int last_rotation = 6;
-
-/// A named support, and the displacements that it holds. The rotations that it also holds do not exist in a solid.
+/// A named support, and the degrees of freedom that it holds.
 struct NamedSupport {
   std::string_view name;
-  std::array<bool, 3> holds;
+  std::string_view holds;
 };
 
-constexpr std::array<NamedSupport, 8> named_supports{{{"ENCASTRE", {true, true, true}},
-                                                      {"PINNED", {true, true, true}},
-                                                      {"XSYMM", {true, false, false}},
-                                                      {"YSYMM", {false, true, false}},
-                                                      {"ZSYMM", {false, false, true}},
-                                                      {"XASYMM", {false, true, true}},
-                                                      {"YASYMM", {true, false, true}},
-                                                      {"ZASYMM", {true, true, false}}}};
+constexpr std::array<NamedSupport, 8> named_supports{{{"ENCASTRE", "123456"},
+                                                      {"PINNED", "123"},
+                                                      {"XSYMM", "156"},
+                                                      {"YSYMM", "246"},
+                                                      {"ZSYMM", "345"},
+                                                      {"XASYMM", "234"},
+                                                      {"YASYMM", "135"},
+                                                      {"ZASYMM", "126"}}};
+
+/// The amplitude that the keyword names, or -1.
+Id amplitude_of(const Draft& draft, Keyword& keyword) {
+  if (!keyword.text("AMPLITUDE")) return -1;
+  const std::string name = keyword.word("AMPLITUDE");
+  const auto found = draft.amplitudes.find(name);
+  if (found == draft.amplitudes.end())
+    keyword.fail(fmt::format("no amplitude named {} is defined above", excerpt(name)));
+  return found->second;
+}
 
 /// Reads OP. Programs disagree on what OP=NEW means once a step has given loads of that kind, so that is refused.
 template <class Item>
@@ -40,10 +48,10 @@ std::vector<Item>& begin_changes(Changes<Item>& changes, Keyword& keyword) {
   return changes.items;
 }
 
-void read_support(Draft& draft, const DataLine& line, bool fixed, std::vector<Support>& supports) {
+void read_support(Draft& draft, const DataLine& line, bool fixed, Id amplitude, std::vector<Support>& supports) {
   const Target nodes = draft.node_sets.target(line, 0);
   const auto* named = std::ranges::find(named_supports, canonical(line[1]), &NamedSupport::name);
-  std::array<bool, 3> holds{};
+  std::string_view holds;
   double value = 0;
   if (named != named_supports.end()) {
     line.expect_at_most(2, "node or set, kind of support");
@@ -54,19 +62,15 @@ void read_support(Draft& draft, const DataLine& line, bool fixed, std::vector<Su
                     excerpt(line[1])));
   } else {
     line.expect_at_most(4, "node or set, first degree of freedom, last degree of freedom, displacement");
-    const Id first = line.positive_integer(1, "the first degree of freedom");
-    const Id last = line[2].empty() ? first : line.positive_integer(2, "the last degree of freedom");
+    const int first = 1 + read_direction_field(line, 1, "the first degree of freedom");
+    const int last = line[2].empty() ? first : 1 + read_direction_field(line, 2, "the last degree of freedom");
     value = line.number_or(3, "the displacement", 0);
     if (last < first) line.fail(fmt::format("the last degree of freedom, {}, is below the first, {}", last, first));
-    if (last > last_rotation) line.fail(fmt::format("degree of freedom {} is not supported", last));
-    if (last > node_dofs && value != 0) line.fail("solid nodes have no rotations to prescribe");
     if (fixed && value != 0) line.fail("*BOUNDARY, FIXED takes no displacement");
-    for (int direction = 0; direction < node_dofs; ++direction) {
-      holds[direction] = first <= direction + 1 && direction + 1 <= last;
-    }
+    holds = named_supports.front().holds.substr(first - 1, last - first + 1);
   }
-  for (int direction = 0; direction < node_dofs; ++direction) {
-    if (holds[direction]) supports.push_back({nodes, direction, fixed ? std::nullopt : std::optional(value)});
+  for (const char digit : holds) {
+    supports.push_back({nodes, digit - '1', fixed ? std::nullopt : std::optional(value), amplitude});
   }
 }
 
@@ -74,11 +78,14 @@ Vector3 read_vector(const DataLine& line, std::size_t field, std::string_view wh
   return {line.number_or(field, what, 0), line.number_or(field + 1, what, 0), line.number_or(field + 2, what, 0)};
 }
 
-Vector3 read_direction(const DataLine& line, std::size_t field) {
-  const Vector3 v = read_vector(line, field, "a component of the direction");
-  const double length = std::hypot(v[0], v[1], v[2]);
-  if (length == 0 || !std::isfinite(length)) line.fail("the direction of this load is missing, zero or too long");
-  return {v[0] / length, v[1] / length, v[2] / length};
+/// `what` names the value.
+void read_nodal_values(Draft& draft, Cursor& cursor, std::string_view what, Id amplitude, std::vector<Force>& values) {
+  while (const DataLine* line = cursor.next_data()) {
+    line->expect_at_most(3, fmt::format("node or set, degree of freedom, {}", what.substr(4)));
+    const Target nodes = draft.node_sets.target(*line, 0);
+    const int direction = read_direction_field(*line, 1);
+    values.push_back({nodes, direction, number_or_zero(draft, *line, 2, what), amplitude});
+  }
 }
 
 void read_nodal_temperatures(Draft& draft, Cursor& cursor, std::vector<Temperature>& temperatures) {
@@ -93,57 +100,58 @@ void read_nodal_temperatures(Draft& draft, Cursor& cursor, std::vector<Temperatu
 void read_boundary(Draft& draft, Keyword& keyword, Cursor& cursor) {
   const bool fixed = keyword.flag("FIXED");
   keyword.choice("TYPE", {"DISPLACEMENT"});
+  const Id amplitude = amplitude_of(draft, keyword);
+  if (amplitude >= 0 && (fixed || !draft.in_step))
+    keyword.fail("AMPLITUDE needs a *BOUNDARY inside a step, without FIXED");
   if (!draft.in_step) {
     if (!draft.model.steps.empty()) keyword.fail("*BOUNDARY must come before the first step, or inside a step");
     keyword.choice("OP", {"MOD"});
     keyword.refuse_unread();
   }
   auto& supports = draft.in_step ? begin_changes(draft.model.steps.back().supports, keyword) : draft.model.supports;
-  while (const DataLine* line = cursor.next_data()) read_support(draft, *line, fixed, supports);
+  while (const DataLine* line = cursor.next_data()) read_support(draft, *line, fixed, amplitude, supports);
 }
 
 void read_forces(Draft& draft, Keyword& keyword, Cursor& cursor) {
-  auto& forces = begin_changes(draft.model.steps.back().forces, keyword);
-  while (const DataLine* line = cursor.next_data()) {
-    line->expect_at_most(3, "node or set, degree of freedom, force");
-    const Target nodes = draft.node_sets.target(*line, 0);
-    const Id direction = line->positive_integer(1, "the degree of freedom");
-    if (direction > node_dofs) {
-      line->fail(fmt::format("solid nodes take forces in degrees of freedom 1 to 3, and nothing in {}", direction));
-    }
-    forces.push_back({nodes, direction - 1, number_or_zero(draft, *line, 2, "the force")});
-  }
+  const Id amplitude = amplitude_of(draft, keyword);
+  read_nodal_values(draft, cursor, "the force", amplitude, begin_changes(draft.model.steps.back().forces, keyword));
 }
 
 void read_distributed_loads(Draft& draft, Keyword& keyword, Cursor& cursor) {
   Step& step = draft.model.steps.back();
+  const Id amplitude = amplitude_of(draft, keyword);
   auto& pressures = begin_changes(step.pressures, keyword);
   auto& body_loads = begin_changes(step.body_loads, keyword);
   while (const DataLine* line = cursor.next_data()) {
     const Target elements = draft.element_sets.target(*line, 0);
     const std::string kind = canonical((*line)[1]);
     const auto magnitude = [&] { return number_or_zero(draft, *line, 2, "the magnitude"); };
+    const auto direction = [&](int field) { return read_unit_vector(*line, field, "the direction of this load"); };
     if (kind.size() == 2 && kind[0] == 'P' && kind[1] >= '1' && kind[1] < '1' + most_element_faces) {
       line->expect_at_most(3, "element or set, face, pressure");
-      pressures.push_back({elements, kind[1] - '1', magnitude()});
+      pressures.push_back({elements, kind[1] - '1', magnitude(), amplitude});
+    } else if (kind == "PX" || kind == "PY" || kind == "PZ") {
+      line->expect_at_most(3, "element or set, direction, force per length");
+      pressures.push_back({elements, Pressure::along_x + kind[1] - 'X', magnitude(), amplitude});
     } else if (kind == "GRAV") {
       line->expect_at_most(6, "element or set, GRAV, acceleration, direction (3 numbers)");
-      body_loads.push_back({elements, BodyLoad::Kind::gravity, magnitude(), read_direction(*line, 3)});
+      body_loads.push_back({elements, BodyLoad::Kind::gravity, magnitude(), direction(3), {}, amplitude});
     } else if (kind == "CENTRIF") {
       line->expect_at_most(9, "element or set, CENTRIF, speed squared, point (3 numbers), direction (3 numbers)");
-      body_loads.push_back({elements, BodyLoad::Kind::centrifugal, magnitude(), read_direction(*line, 6),
-                            read_vector(*line, 3, "a coordinate of the axis")});
+      body_loads.push_back({elements, BodyLoad::Kind::centrifugal, magnitude(), direction(6),
+                            read_vector(*line, 3, "a coordinate of the axis"), amplitude});
     } else {
-      line->fail(
-          fmt::format("the load '{}' is not supported; the kinds are P1 to P6, GRAV and CENTRIF", excerpt(kind)));
+      line->fail(fmt::format("the load '{}' is not supported; the kinds are P1 to P6, PX to PZ, GRAV and CENTRIF",
+                             excerpt(kind)));
     }
   }
 }
 
 void read_initial_conditions(Draft& draft, Keyword& keyword, Cursor& cursor) {
   keyword.word("TYPE");
-  keyword.choice("TYPE", {"TEMPERATURE"});
+  const bool velocity = keyword.choice("TYPE", {"TEMPERATURE", "VELOCITY"}) == 1;
   keyword.refuse_unread();
+  if (velocity) return read_nodal_values(draft, cursor, "the velocity", -1, draft.model.initial_velocities);
   read_nodal_temperatures(draft, cursor, draft.initial_temperatures);
 }
 
@@ -152,6 +160,29 @@ void read_temperatures(Draft& draft, Keyword& keyword, Cursor& cursor) {
     keyword.fail("*TEMPERATURE needs *INITIAL CONDITIONS, TYPE=TEMPERATURE before the first step");
   }
   read_nodal_temperatures(draft, cursor, begin_changes(draft.model.steps.back().temperatures, keyword));
+}
+
+void read_amplitude(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  auto& amplitudes = draft.model.amplitudes;
+  const std::string name = keyword.word("NAME");
+  if (!draft.amplitudes.try_emplace(name, static_cast<Id>(amplitudes.size())).second) {
+    keyword.fail(fmt::format("amplitude {} is already defined", excerpt(name)));
+  }
+  keyword.choice("DEFINITION", {"TABULAR"});
+  const bool total_time = keyword.choice("TIME", {"STEPTIME", "TOTALTIME"}) == 1;
+  keyword.refuse_unread();
+  Table& table = amplitudes.emplace_back(Amplitude{name, {}, total_time}).values;
+  while (const DataLine* line = cursor.next_data()) {
+    for (std::size_t field = 0; field < line->size(); field += 2) {
+      const double time = line->number(field, "the time");
+      if (!table.empty() && time <= table.arguments.back()) {
+        line->fail(fmt::format("times must ascend, but {} follows {}", time, table.arguments.back()));
+      }
+      table.arguments.push_back(time);
+      table.values.push_back(line->number(field + 1, "the amplitude"));
+    }
+  }
+  if (table.empty()) keyword.fail("*AMPLITUDE has no data");
 }
 
 }  // namespace app

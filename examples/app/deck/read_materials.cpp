@@ -1,4 +1,4 @@
-// Keywords that describe materials, and give them to elements.
+// Keywords that describe materials.
 #include <fmt/core.h>
 
 #include "deck/draft.hpp"
@@ -14,10 +14,10 @@ void read_table(Table& table, Keyword& keyword, Cursor& cursor, ReadRow read_row
   if (!table.empty()) keyword.fail(fmt::format("this material already has {}", keyword.spelling()));
   while (const DataLine* line = cursor.next_data()) {
     const double temperature = read_row(*line);
-    if (!table.temperatures.empty() && temperature <= table.temperatures.back()) {
-      line->fail(fmt::format("temperatures must ascend, but {} follows {}", temperature, table.temperatures.back()));
+    if (!table.arguments.empty() && temperature <= table.arguments.back()) {
+      line->fail(fmt::format("temperatures must ascend, but {} follows {}", temperature, table.arguments.back()));
     }
-    table.temperatures.push_back(temperature);
+    table.arguments.push_back(temperature);
   }
   if (table.empty()) keyword.fail(fmt::format("{} has no data", keyword.spelling()));
 }
@@ -65,7 +65,7 @@ void read_elastic(Draft& draft, Keyword& keyword, Cursor& cursor) {
     material.poisson.values.push_back(poisson);
     return row_temperature(draft, line, 2, material.young, cursor);
   });
-  material.poisson.temperatures = material.young.temperatures;
+  material.poisson.arguments = material.young.arguments;
 }
 
 void read_density(Draft& draft, Keyword& keyword, Cursor& cursor) {
@@ -89,14 +89,15 @@ void read_expansion(Draft& draft, Keyword& keyword, Cursor& cursor) {
   });
 }
 
-void read_solid_section(Draft& draft, Keyword& keyword, Cursor& cursor) {
-  const Id set = draft.element_sets.mention(keyword.word("ELSET"));
-  draft.sections.push_back({{keyword.where(), set}, keyword.word("MATERIAL")});
-  // Preprocessors write a thickness here, which solids have no use for.
-  if (const DataLine* line = cursor.next_data()) {
-    line->expect_at_most(1, "thickness");
-    line->number(0, "the thickness");
+void read_damping(Draft& draft, Keyword& keyword, Cursor& /*cursor*/) {
+  const Damping damping{keyword.number_or("ALPHA", 0), keyword.number_or("BETA", 0)};
+  if (damping.mass < 0 || damping.stiffness < 0) keyword.fail("ALPHA and BETA must not be negative");
+  if (!draft.dampings.empty() && damping != draft.model.damping) {
+    keyword.fail(fmt::format("damping holds for the whole model, but this differs from that at {}",
+                             draft.model.diagnostics.place(draft.dampings.front())));
   }
+  draft.model.damping = damping;
+  draft.dampings.push_back(keyword.where());
 }
 
 }  // namespace app

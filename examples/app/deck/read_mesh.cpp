@@ -8,10 +8,6 @@
 namespace app {
 namespace {
 
-/// What Gmsh writes for the curves and surfaces of a solid.
-constexpr std::array<ElementTraits, 7> marker_types{
-    {{"T3D2", 2}, {"T3D3", 3}, {"CPS3", 3}, {"CPS4", 4}, {"CPS6", 6}, {"CPS8", 8}, {"M3D9", 9}}};
-
 /// The set that `key` names, or -1.
 Id open_optional_set(SetTable& sets, Keyword& keyword, std::string_view key) {
   return keyword.text(key) ? sets.open(keyword.word(key), keyword.where()) : -1;
@@ -57,9 +53,8 @@ void read_set(SetTable& sets, std::string_view key, Keyword& keyword, Cursor& cu
 
 Equation::Term read_term(const DataLine& line, std::size_t field) {
   const Id node = line.positive_integer(field, "the node number");
-  const Id direction = line.positive_integer(field + 1, "the degree of freedom");
-  if (direction > node_dofs) line.fail(fmt::format("solid nodes have no degree of freedom {}", direction));
-  return {{line.where(), -1, node}, direction - 1, line.number(field + 2, "the coefficient")};
+  const int direction = read_direction_field(line, field + 1);
+  return {{line.where(), -1, node}, direction, line.number(field + 2, "the coefficient")};
 }
 
 }  // namespace
@@ -85,12 +80,12 @@ void read_nodes(Draft& draft, Keyword& keyword, Cursor& cursor) {
 
 void read_elements(Draft& draft, Keyword& keyword, Cursor& cursor) {
   const std::string name = keyword.word("TYPE");
-  const auto* solid = std::ranges::find(element_types, name, &ElementTraits::name);
-  const auto* marker = std::ranges::find(marker_types, name, &ElementTraits::name);
-  const bool is_solid = solid != element_types.end();
-  if (!is_solid && marker == marker_types.end()) {
+  const auto* type = std::ranges::find(element_types, name, &ElementTraits::name);
+  if (type == element_types.end()) {
     std::vector<std::string_view> names;
-    std::ranges::transform(element_types, std::back_inserter(names), &ElementTraits::name);
+    for (const ElementTraits& known : element_types) {
+      if (known.family != Family::marker) names.push_back(known.name);
+    }
     keyword.fail(
         fmt::format("element type {} is not supported; the types are {}", excerpt(name), fmt::join(names, ", ")));
   }
@@ -98,19 +93,12 @@ void read_elements(Draft& draft, Keyword& keyword, Cursor& cursor) {
   keyword.refuse_unread();
 
   Model& model = draft.model;
-  std::vector<Id> marker_nodes;
   while (const DataLine* line = cursor.next_data()) {
     const Id number = line->positive_integer(0, "the element number");
     const Location where = line->where();
-    if (is_solid) {
-      const auto type = static_cast<ElementType>(solid - element_types.begin());
-      model.elements.push_back({number, where, type, -1, static_cast<Id>(model.connectivity.size())});
-      read_element_nodes(*line, number, *solid, cursor, model.diagnostics, model.connectivity);
-    } else {
-      draft.markers.push_back({number, where, marker->name});
-      marker_nodes.clear();
-      read_element_nodes(*line, number, *marker, cursor, model.diagnostics, marker_nodes);
-    }
+    model.elements.push_back({number, where, static_cast<ElementType>(type - element_types.begin()), -1,
+                              static_cast<Id>(model.connectivity.size())});
+    read_element_nodes(*line, number, *type, cursor, model.diagnostics, model.connectivity);
     if (set >= 0) draft.element_sets.add(set, {where, -1, number});
   }
 }

@@ -1,96 +1,152 @@
-// Keywords that frame a step, and ask for its output.
+// Keywords that frame a step, and name its procedure.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "deck/draft.hpp"
+#include "deck/limits.hpp"
 
 namespace app {
 namespace {
 
-/// Reads a print request; `add` takes a set and a variable, and says whether it knows the variable. The first request
-/// of a step replaces those of earlier steps. Output cannot change the answer, so what is not understood only warns.
-template <class Add>
-void read_print(Draft& draft, SetTable& sets, std::string_view key, Keyword& keyword, Cursor& cursor, Add add) {
-  Diagnostics& diagnostics = draft.model.diagnostics;
-  const bool has_set = keyword.text(key).has_value();
-  const bool switched_off = keyword.number_or("FREQUENCY", 1) == 0;
-  keyword.text("GLOBAL");  // there are no local systems
-  if (const auto parameter = keyword.unread()) {
-    diagnostics.warn(keyword.where(), fmt::format("the parameter {} of {} is ignored", *parameter, keyword.spelling()));
+Step& begin_procedure(Draft& draft, Keyword& keyword, Procedure procedure) {
+  if (std::exchange(draft.step_has_procedure, true)) keyword.fail("this step already has a procedure");
+  if (keyword.text("SOLVER")) {
+    draft.model.diagnostics.warn(keyword.where(), "SOLVER is ignored; the settings choose the solver");
   }
-  if (!has_set && !switched_off) {
-    diagnostics.warn(keyword.where(), fmt::format("{} without {} is ignored", keyword.spelling(), key));
-  }
-  if (!has_set || switched_off) {
-    cursor.skip_data();
-    return;
-  }
-  const Target set{keyword.where(), sets.mention(keyword.word(key))};
-  while (const DataLine* line = cursor.next_data()) {
-    for (std::size_t field = 0; field < line->size(); ++field) {
-      const std::string variable = canonical((*line)[field]);
-      if (!variable.empty() && !add(set, variable)) {
-        diagnostics.warn(line->where(), fmt::format("{} cannot print {}", keyword.spelling(), excerpt(variable)));
-      }
-    }
-  }
+  Step& step = draft.model.steps.back();
+  step.procedure = procedure;
+  if (step.perturbation && !step.finds_modes())
+    keyword.fail("PERTURBATION is supported for *FREQUENCY and *BUCKLE only");
+  return step;
 }
+
+/// The first four fields, in which zero stands for the default.
+void read_times(Step& step, const DataLine* line) {
+  const auto time = [&](std::size_t field, double absent) {
+    const double value = line != nullptr ? line->number_or(field, "a time", 0) : 0;
+    if (value < 0) line->fail("times must not be negative");
+    return value > 0 ? value : absent;
+  };
+  const bool path = step.procedure == Procedure::riks;
+  Incrementation& increments = step.increments;
+  step.period = time(1, 1);
+  increments.largest = time(3, path ? std::numeric_limits<double>::infinity() : step.period);
+  increments.first = std::min({time(0, step.period), increments.largest, path ? increments.largest : step.period});
+  increments.least = std::min(increments.first,
+                              time(2, 1e-5 * (step.procedure == Procedure::dynamic ? increments.first : step.period)));
+}
+
+void read_path_end(Draft& draft, PathEnd& end, const DataLine& line) {
+  if (const double factor = line.number_or(4, "the largest load factor", 0); factor != 0)
+    end.load_factor = std::abs(factor);
+  if (line.size() <= 5) return;
+  const Target node = draft.node_sets.target(line, 5);
+  const int direction = read_direction_field(line, 6);
+  end.displacement = {node, direction, line.number(7, "the last displacement")};
+}
+
+const DataLine& read_mode_count(Step& step, const Keyword& keyword, Cursor& cursor) {
+  const DataLine* line = cursor.next_data();
+  if (line == nullptr) keyword.fail(fmt::format("{} needs the number of modes", keyword.spelling()));
+  step.modes = line->positive_integer(0, "the number of modes");
+  if (step.modes > most_modes) line->fail(fmt::format("a step finds at most {} modes", most_modes));
+  return *line;
+}
+
+constexpr std::string_view times_form = "first increment, period, least increment, largest increment";
 
 }  // namespace
 
 void read_step(Draft& draft, Keyword& keyword, Cursor& cursor) {
   if (draft.in_step) keyword.fail("the step before this one has no *END STEP");
+  auto& steps = draft.model.steps;
+  if (!steps.empty() && steps.back().procedure == Procedure::riks) keyword.fail("no step can follow *STATIC, RIKS");
+  const bool was_large = !steps.empty() && steps.back().large;
+  Step& step = steps.emplace_back();
+  step.where = keyword.where();
   keyword.text("NAME");
-  keyword.text("INC");                            // a linear step takes one increment
-  keyword.choice("AMPLITUDE", {"RAMP", "STEP"});  // both end at the full load
-  keyword.choice("NLGEOM", {"NO"});
-  draft.model.steps.emplace_back().where = keyword.where();
+  if (keyword.text("INC")) {
+    const double most = keyword.number_or("INC", 0);
+    if (most < 1) keyword.fail("INC must be at least 1");
+    step.increments.most = static_cast<Index>(std::min<double>(most, most_increments));
+  }
+  if (keyword.text("AMPLITUDE")) step.ramp = keyword.choice("AMPLITUDE", {"RAMP", "STEP"}) == 0;
+  const auto large = keyword.text("NLGEOM");
+  step.large = large ? large->empty() || keyword.choice("NLGEOM", {"NO", "YES"}) == 1 : was_large;
+  if (was_large && !step.large) keyword.fail("NLGEOM cannot be switched off once a step has used it");
+  step.perturbation = keyword.flag("PERTURBATION");
   draft.in_step = true;
   draft.step_has_procedure = false;
   cursor.next_data();  // a title
 }
 
 void read_static(Draft& draft, Keyword& keyword, Cursor& cursor) {
-  if (draft.step_has_procedure) keyword.fail("this step already has *STATIC");
-  draft.step_has_procedure = true;
-  keyword.text("DIRECT");
-  if (keyword.text("SOLVER")) {
-    draft.model.diagnostics.warn(keyword.where(), "SOLVER is ignored; the settings choose the solver");
-  }
+  const bool path = keyword.flag("RIKS");
+  Step& step = begin_procedure(draft, keyword, path ? Procedure::riks : Procedure::statics);
+  step.increments.fixed = keyword.text("DIRECT").has_value();
   keyword.refuse_unread();
-  if (const DataLine* line = cursor.next_data()) {
-    line->expect_at_most(4, "first increment, period, least increment, largest increment");
-    for (std::size_t field = 0; field < line->size(); ++field) {
-      if (line->number_or(field, "a time", 0) < 0) line->fail("times must not be negative");
-    }
-    const double period = line->number_or(1, "the period", 0);
-    if (period > 0) draft.model.steps.back().period = period;
+  if (path && !step.large) keyword.fail("*STATIC, RIKS needs *STEP, NLGEOM");
+  const DataLine* line = cursor.next_data();
+  if (line != nullptr && !path) line->expect_at_most(4, times_form);
+  if (line != nullptr && path) {
+    line->expect_at_most(
+        8,
+        "first arc, scale of arcs, least arc, largest arc, largest load factor, node, degree of freedom, displacement");
+    read_path_end(draft, step.path_end, *line);
   }
+  read_times(step, line);
+}
+
+void read_dynamic(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  Step& step = begin_procedure(draft, keyword, Procedure::dynamic);
+  step.increments.fixed = keyword.text("DIRECT").has_value();
+  step.alpha = keyword.number_or("ALPHA", step.alpha);
+  if (step.alpha > 0 || step.alpha < -1.0 / 3 - 1e-4) keyword.fail("ALPHA must lie from -1/3 to 0");
+  keyword.refuse_unread();
+  const DataLine* line = cursor.next_data();
+  if (line == nullptr || line->number_or(0, "the time increment", 0) == 0)
+    keyword.fail("*DYNAMIC needs a time increment");
+  line->expect_at_most(4, times_form);
+  read_times(step, line);
+  Incrementation& increments = step.increments;
+  const double count = std::ceil(step.period / increments.first * (1 - 1e-9));
+  if (const Index most = increments.most.value_or(most_increments); count > static_cast<double>(most)) {
+    line->fail(fmt::format("this step needs {:.0f} increments, but {} allows {}", count,
+                           most < most_increments ? "its INC" : "the program", most));
+  }
+  increments.first = increments.largest = step.period / count;  // equal ones share a factorization
+  increments.least = std::min(increments.least, increments.first);
+}
+
+void read_frequency(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  Step& step = begin_procedure(draft, keyword, Procedure::frequency);
+  keyword.choice("EIGENSOLVER", {"LANCZOS"});
+  keyword.choice("NORMALIZATION", {"MASS"});
+  if (keyword.choice("STORAGE", {"NO", "YES"}) == 1)
+    draft.model.diagnostics.warn(keyword.where(), "STORAGE is ignored");
+  keyword.refuse_unread();
+  const DataLine& line = read_mode_count(step, keyword, cursor);
+  line.expect_at_most(3, "number of modes, lowest frequency, highest frequency");
+  step.lowest_frequency = line.number_or(1, "the lowest frequency", 0);
+  if (const double highest = line.number_or(2, "the highest frequency", 0); highest > 0)
+    step.highest_frequency = highest;
+}
+
+void read_buckle(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  Step& step = begin_procedure(draft, keyword, Procedure::buckle);
+  keyword.choice("EIGENSOLVER", {"LANCZOS", "SUBSPACE"});
+  keyword.refuse_unread();
+  // The other fields tune CalculiX's eigensolver, and are all met or bettered.
+  read_mode_count(step, keyword, cursor).expect_at_most(4, "number of modes, accuracy, vectors, iterations");
 }
 
 void read_end_step(Draft& draft, Keyword& keyword, Cursor& /*cursor*/) {
-  if (!draft.step_has_procedure) keyword.fail("this step has no *STATIC");
+  if (!draft.step_has_procedure) keyword.fail("this step has no *STATIC, *DYNAMIC, *FREQUENCY or *BUCKLE");
   draft.in_step = false;
-}
-
-void read_node_print(Draft& draft, Keyword& keyword, Cursor& cursor) {
-  const std::string totals = canonical(keyword.text("TOTALS").value_or("NO"));
-  Step& step = draft.model.steps.back();
-  step.has_node_print = true;
-  read_print(draft, draft.node_sets, "NSET", keyword, cursor, [&](Target set, std::string_view variable) {
-    if (variable == "U") step.prints.push_back({set, Print::Field::displacement});
-    if (variable == "RF" && totals != "ONLY") step.prints.push_back({set, Print::Field::force});
-    if (variable == "RF" && totals != "NO") step.prints.push_back({set, Print::Field::total_force});
-    return variable == "U" || variable == "RF";
-  });
-}
-
-void read_element_print(Draft& draft, Keyword& keyword, Cursor& cursor) {
-  Step& step = draft.model.steps.back();
-  step.has_element_print = true;
-  read_print(draft, draft.element_sets, "ELSET", keyword, cursor, [&](Target set, std::string_view variable) {
-    if (variable == "S") step.prints.push_back({set, Print::Field::stress});
-    return variable == "S";
-  });
 }
 
 }  // namespace app

@@ -26,18 +26,23 @@ class Resolver {
 
     renew_allowance();
     connect_elements();
-    assign_sections();
+    for (auto& assignment : draft_.assignments) resolve_elements(assignment.elements);
+    renumber_elements(assign_sections(draft_));
+    activate_dofs();
+    note_temperature_dependence();
     resolve_equations();
     resolve_initial_temperatures();
     for (Support& support : model_.supports) resolve_support(support);
+    for (Force& velocity : model_.initial_velocities) resolve_force(velocity, "has a velocity");
 
     if (model_.steps.empty()) diagnostics_.fail({}, "the deck has no *STEP, so there is nothing to solve");
     for (Step& step : model_.steps) resolve_step(step);
     for (Set& set : model_.element_sets) std::erase_if(set.members, [&](Id element) { return is_marker(element); });
+    check_procedures(draft_);
   }
 
  private:
-  /// Markers are indexed after the solid elements.
+  /// Markers are indexed after the other elements.
   bool is_marker(Id element) const { return element >= std::ssize(model_.elements); }
   const Draft::Marker& marker(Id element) const { return draft_.markers[element - model_.elements.size()]; }
 
@@ -61,17 +66,21 @@ class Resolver {
   }
 
   void number_mesh() {
-    if (model_.elements.empty()) diagnostics_.fail({}, "the deck has no solid elements");
+    if (model_.elements.empty()) diagnostics_.fail({}, "the deck has no elements");
     nodes_ = number(model_.nodes);
-    elements_ = number(model_.elements, draft_.markers);
+    elements_ = number(model_.elements);
     refuse_repeats(nodes_, "node", [&](Id node) { return model_.nodes[node].where; });
-    refuse_repeats(elements_, "element", [&](Id element) {
-      return is_marker(element) ? marker(element).where : model_.elements[element].where;
-    });
+    refuse_repeats(elements_, "element", [&](Id element) { return model_.elements[element].where; });
+  }
+
+  void renumber_elements(const std::vector<Id>& new_index) {
+    elements_ = number(model_.elements, draft_.markers);
+    for (Set& set : model_.element_sets) {
+      for (Id& element : set.members) element = new_index[element];
+    }
   }
 
   void connect_elements() {
-    model_.active.assign(model_.dofs(), false);
     for (const Element& element : model_.elements) {
       for (Id& node : std::span(model_.connectivity).subspan(element.first_node, traits(element.type).nodes)) {
         const Id number = std::exchange(node, nodes_.find(node));
@@ -79,10 +88,43 @@ class Resolver {
           diagnostics_.fail(element.where,
                             fmt::format("element {} uses node {}, which is not defined", element.number, number));
         }
-        for (Index direction = 0; direction < node_dofs; ++direction)
-          model_.active[node_dofs * node + direction] = true;
       }
     }
+  }
+
+  /// A point mass moves only where something else lets its node move.
+  void activate_dofs() {
+    const auto is = [](Family family) {
+      return [=](const Element& element) { return traits(element.type).family == family; };
+    };
+    model_.has_rotations = std::ranges::any_of(model_.elements, is(Family::beam));
+    model_.active.assign(model_.dofs(), false);
+    std::vector<Index> dofs;
+    for (const Element& element : model_.elements) {
+      if (is(Family::mass)(element)) continue;
+      model_.element_dofs(element, dofs);
+      for (const Index dof : dofs) {
+        if (dof >= 0) model_.active[dof] = true;
+        if (dof < 0 && is(Family::spring)(element)) refuse_rotation(element.where);
+      }
+    }
+  }
+
+  [[noreturn]] void refuse_rotation(Location where) const {
+    diagnostics_.fail(where, "degrees of freedom 4 to 6 are rotations, which only a model with beams has");
+  }
+
+  /// The degree of freedom must be one that something uses. `what` is said of the node.
+  void require_active(const Target& target, Id node, int direction, std::string_view what) const {
+    const Index dof = model_.dof(node, direction);
+    if (dof < 0) refuse_rotation(target.where);
+    if (model_.active[dof]) return;
+    bool in_element = false;
+    for (int other = 0; other < node_directions; ++other) in_element |= model_.is_active(model_.dof(node, other));
+    diagnostics_.fail(target.where,
+                      in_element
+                          ? fmt::format("{} {}, but no element acts that way", model_.dof_name(dof), what)
+                          : fmt::format("node {} {}, but belongs to no element", model_.nodes[node].number, what));
   }
 
   std::span<const Id> resolve(Target& target, const SetTable& table, const Numbering& numbering,
@@ -96,58 +138,37 @@ class Resolver {
     return resolve(target, draft_.node_sets, nodes_, model_.node_sets);
   }
 
-  /// For what only solid elements can take.
-  std::span<const Id> resolve_solids(Target& target) {
+  /// For what a marker cannot take.
+  std::span<const Id> resolve_elements(Target& target) {
     const auto members = resolve(target, draft_.element_sets, elements_, model_.element_sets);
     const auto found = std::ranges::find_if(members, [&](Id element) { return is_marker(element); });
     if (found != members.end()) {
-      diagnostics_.fail(target.where, fmt::format("element {} is a {}; only solid elements take a section or a load",
+      diagnostics_.fail(target.where, fmt::format("element {} is a {} without a section, and takes no load",
                                                   marker(*found).number, marker(*found).type));
     }
     return members;
   }
 
-  void assign_sections() {
-    for (auto& [target, name] : draft_.sections) {
-      const auto found = draft_.materials.find(name);
-      if (found == draft_.materials.end())
-        diagnostics_.fail(target.where, "there is no material named " + excerpt(name));
-      check_material(model_.materials[found->second]);
-      for (const Id index : resolve_solids(target)) {
-        Element& element = model_.elements[index];
-        if (element.material >= 0 && element.material != found->second) {
-          diagnostics_.fail(target.where, fmt::format("element {} already has the material {}", element.number,
-                                                      excerpt(model_.materials[element.material].name)));
-        }
-        element.material = found->second;
+  void note_temperature_dependence() {
+    for (const Section& section : model_.sections) {
+      if (section.material < 0) continue;
+      const Material& material = model_.materials[section.material];
+      const bool varies = material.young.varies() || material.density.varies();
+      if (draft_.initial_temperatures.empty() && varies) {
+        diagnostics_.warn(material.where,
+                          fmt::format("material {} depends on temperature, but the deck gives none; 0 is used",
+                                      excerpt(material.name)));
       }
+      feels_temperature_ |= varies || !material.expansion.empty();
     }
-    if (const auto bare = std::ranges::find(model_.elements, -1, &Element::material); bare != model_.elements.end()) {
-      diagnostics_.fail(bare->where,
-                        fmt::format("element {} has no material: no *SOLID SECTION covers it", bare->number));
-    }
-    if (!draft_.markers.empty()) {
-      diagnostics_.warn(
-          draft_.markers.front().where,
-          fmt::format("{} line and surface elements have no section, and are left out", draft_.markers.size()));
-    }
-  }
-
-  void check_material(const Material& material) {
-    const std::string name = excerpt(material.name);
-    if (material.young.empty()) diagnostics_.fail(material.where, fmt::format("material {} has no *ELASTIC", name));
-    if (draft_.initial_temperatures.empty() && (material.young.varies() || material.density.varies())) {
-      diagnostics_.warn(material.where,
-                        fmt::format("material {} depends on temperature, but the deck gives none; 0 is used", name));
-    }
-    feels_temperature_ |= !material.expansion.empty() || material.young.varies() || material.density.varies();
   }
 
   void resolve_equations() {
     for (Equation& equation : model_.equations) {
       for (Equation::Term& term : equation.terms) {
-        resolve_nodes(term.node);
-        model_.active[term.dof()] = true;
+        term.dof = model_.dof(resolve_nodes(term.node).front(), term.direction);
+        if (term.dof < 0) refuse_rotation(term.node.where);
+        model_.active[term.dof] = true;
       }
     }
   }
@@ -175,12 +196,9 @@ class Resolver {
                                                 excerpt(sets[target.set].name)));
   }
 
-  void resolve_force(Force& force) {
+  void resolve_force(Force& force, std::string_view what) {
     for (const Id node : resolve_nodes(force.nodes)) {
-      if (force.value != 0 && !model_.active[node_dofs * node + force.direction]) {
-        diagnostics_.fail(force.nodes.where,
-                          fmt::format("node {} carries a load, but belongs to no element", model_.nodes[node].number));
-      }
+      if (force.value != 0) require_active(force.nodes, node, force.direction, what);
     }
     warn_of_repeats(force.nodes, draft_.node_sets, model_.node_sets);
   }
@@ -188,28 +206,38 @@ class Resolver {
   /// A displacement given only to nodes that nothing uses would move nothing.
   void resolve_support(Support& support) {
     const auto nodes = resolve_nodes(support.nodes);
-    const auto is_active = [&](Id node) -> bool { return model_.active[node_dofs * node + support.direction]; };
+    const auto is_active = [&](Id node) { return model_.is_active(model_.dof(node, support.direction)); };
     if (support.displacement.value_or(0) != 0 && std::ranges::none_of(nodes, is_active)) {
-      diagnostics_.fail(support.nodes.where, fmt::format("node {} is given a displacement, but belongs to no element",
-                                                         model_.nodes[nodes.front()].number));
+      require_active(support.nodes, nodes.front(), support.direction, "is given a displacement");
     }
   }
 
   void resolve_pressure(Pressure& pressure) {
-    for (const Id index : resolve_solids(pressure.elements)) {
+    const int axis = pressure.face - Pressure::along_x;
+    for (const Id index : resolve_elements(pressure.elements)) {
       const Element& element = model_.elements[index];
-      if (pressure.face >= traits(element.type).faces) {
-        diagnostics_.fail(pressure.elements.where,
-                          fmt::format("element {} is a {}, which has no face {}", element.number,
-                                      traits(element.type).name, pressure.face + 1));
-      }
+      const ElementTraits& type = traits(element.type);
+      if (type.family == Family::beam ? axis >= 0 || pressure.face < 2 : pressure.face < type.faces) continue;
+      diagnostics_.fail(pressure.elements.where,
+                        fmt::format("element {} is a {}, which takes no load P{:c}", element.number, type.name,
+                                    axis >= 0 ? 'X' + axis : '1' + pressure.face));
     }
     warn_of_repeats(pressure.elements, draft_.element_sets, model_.element_sets);
   }
 
   void resolve_body_load(BodyLoad& load) {
-    for (const Id element : resolve_solids(load.elements)) {
-      const Material& material = model_.materials[model_.elements[element].material];
+    const bool spins = load.kind == BodyLoad::Kind::centrifugal;
+    for (const Id index : resolve_elements(load.elements)) {
+      const Element& element = model_.elements[index];
+      const ElementTraits& type = traits(element.type);
+      const auto refuse = [&](std::string_view reason) {
+        diagnostics_.fail(load.elements.where,
+                          fmt::format("element {} is a {}, {}", element.number, type.name, reason));
+      };
+      if (spins && !type.is_continuum()) refuse("but CENTRIF acts on solid and plane elements only");
+      if (!spins && type.is_plane() && load.direction[2] != 0) refuse("which takes no load in z");
+      if (model_.sections[element.section].material < 0) continue;
+      const Material& material = model_.material_of(element);
       if (material.density.empty()) {
         diagnostics_.fail(load.elements.where,
                           fmt::format("this load needs a *DENSITY for material {}", excerpt(material.name)));
@@ -221,12 +249,15 @@ class Resolver {
   void resolve_step(Step& step) {
     renew_allowance();
     for (Support& support : step.supports.items) resolve_support(support);
-    for (Force& force : step.forces.items) resolve_force(force);
+    for (Force& force : step.forces.items) resolve_force(force, "carries a load");
     for (Pressure& pressure : step.pressures.items) resolve_pressure(pressure);
     for (BodyLoad& load : step.body_loads.items) resolve_body_load(load);
     for (Temperature& temperature : step.temperatures.items) {
       resolve_nodes(temperature.nodes);
       if (!feels_temperature_) diagnostics_.warn(temperature.nodes.where, "no material in use has *EXPANSION");
+    }
+    if (auto& end = step.path_end.displacement) {
+      require_active(end->nodes, resolve_nodes(end->nodes).front(), end->direction, "is to end the step");
     }
     for (Print& print : step.prints) {
       if (print.is_nodal()) {

@@ -29,7 +29,7 @@ struct LineRule {
     return lagrange(own[0], x[0]) * lagrange(own[1], x[1]) * lagrange(own[2], x[2]);
   }
 
-  /// The product rule in two or three dimensions; the first coordinate runs fastest.
+  /// The product rule in one to three dimensions; the first coordinate runs fastest.
   std::vector<Sample> product(int dimensions) const {
     std::vector<Sample> samples{{{}, 1}};
     for (int axis = 0; axis < dimensions; ++axis) {
@@ -52,17 +52,18 @@ LineRule three_point_rule() { return {{-std::sqrt(0.6), 0, std::sqrt(0.6)}, {5.0
 
 VolumePoint& add_point(Reference& element, const Sample& sample) {
   const ShapeValues values = element.shape.at(sample.position);
-  return element.points.emplace_back(VolumePoint{sample.weight, values, values.value});
+  return element.points.emplace_back(VolumePoint{sample.position, sample.weight, values, values.value});
 }
 
-/// `samples` lie on the square [-1, 1]^2, or on the triangle s, t >= 0, s + t <= 1.
+/// `samples` lie on the square [-1, 1]^2, or on the triangle s, t >= 0, s + t <= 1; on the edges of a
+/// plane element, they have only s.
 void add_faces(Reference& element, const std::vector<Sample>& samples) {
   const Shape& shape = element.shape;
   for (const std::vector<int>& corners : shape.faces) {
     const double scale = shape.is_brick ? 0.5 : 1;
     const Vector3& first = shape.nodes[corners.front()];
     const Vector3 s = scale * (shape.nodes[corners[1]] - first);
-    const Vector3 t = scale * (shape.nodes[corners.back()] - first);
+    const Vector3 t = (shape.dimension == 3 ? scale : 0) * (shape.nodes[corners.back()] - first);
     const Vector3 origin = shape.is_brick ? first + s + t : first;
     auto& points = element.faces.emplace_back();
     for (const auto& [position, weight] : samples) {
@@ -78,12 +79,12 @@ void add_faces(Reference& element, const std::vector<Sample>& samples) {
 
 /// Thermal strain of a higher degree than an element's own strain leaves stresses in a body that is free to expand.
 /// So C3D8 takes its mean temperature, and the 20-node bricks take the trilinear field through the temperatures at the
-/// 2 x 2 x 2 Gauss points.
+/// 2 x 2 x 2 Gauss points. Quadrilaterals do the same. C3D8I has linear strains, and needs no such care.
 PerNode<double> brick_temperature(const Shape& shape, const Vector3& position) {
   if (shape.edges.empty()) return shape.at({0, 0, 0}).value;
   const LineRule rule = two_point_rule();
   PerNode<double> shares{};
-  for (const Sample& sample : rule.product(3)) {
+  for (const Sample& sample : rule.product(shape.dimension)) {
     const ShapeValues values = shape.at(sample.position);
     const double share = rule.lagrange(sample.position, position);
     for (std::size_t a = 0; a < shape.nodes.size(); ++a) shares[a] += share * values.value[a];
@@ -91,46 +92,66 @@ PerNode<double> brick_temperature(const Shape& shape, const Vector3& position) {
   return shares;
 }
 
-Reference make_brick(int nodes, const LineRule& rule) {
-  Reference element{make_shape(nodes), {}, {}};
-  for (const Sample& sample : rule.product(3)) {
+Reference make_brick(const ElementTraits& type, const LineRule& rule) {
+  const int dimension = type.dimension;
+  Reference element{make_shape(dimension, type.nodes), {}, {}, {}};
+  element.centre = element.shape.at({0, 0, 0});
+  for (const Sample& sample : rule.product(dimension)) {
     VolumePoint& point = add_point(element, sample);
-    point.temperature = brick_temperature(element.shape, sample.position);
-    for (int a = 0; a < nodes; ++a) point.extrapolation[a] = rule.lagrange(sample.position, element.shape.nodes[a]);
+    if (!type.name.ends_with('I')) point.temperature = brick_temperature(element.shape, sample.position);
+    for (int a = 0; a < type.nodes; ++a)
+      point.extrapolation[a] = rule.lagrange(sample.position, element.shape.nodes[a]);
   }
-  add_faces(element, rule.product(2));
+  add_faces(element, rule.product(dimension - 1));
   return element;
 }
 
-Reference make_linear_tetrahedron() {
-  Reference element{make_shape(4), {}, {}};
-  add_point(element, {{0.25, 0.25, 0.25}, 1.0 / 6}).extrapolation.fill(1);
-  add_faces(element, {{{1.0 / 3, 1.0 / 3, 0}, 0.5}});
+Reference make_linear_simplex(int dimension) {
+  Reference element{make_shape(dimension, dimension + 1), {}, {}, {}};
+  const Sample triangle{{1.0 / 3, 1.0 / 3, 0}, 0.5};
+  add_point(element, dimension == 3 ? Sample{{0.25, 0.25, 0.25}, 1.0 / 6} : triangle).extrapolation.fill(1);
+  add_faces(element, {dimension == 3 ? triangle : Sample{{0.5, 0, 0}, 1}});
   return element;
 }
 
-/// Point k has the volume coordinate L_k = near, and the other three equal to far.
-Reference make_quadratic_tetrahedron() {
-  const double far = (5 - std::sqrt(5.0)) / 20;
-  const double near = 1 - 3 * far;
-  const Shape linear = make_shape(4);
-  Reference element{make_shape(10), {}, {}};
-  for (int k = 0; k < 4; ++k) {
-    VolumePoint& point = add_point(element, {Vector3{far, far, far} + (near - far) * linear.nodes[k], 1.0 / 24});
-    for (int a = 0; a < 10; ++a)
+/// Point k has the volume coordinate L_k = near, and the others equal to far.
+Reference make_quadratic_simplex(int dimension) {
+  constexpr double sixth = 1.0 / 6;
+  const bool plane = dimension == 2;
+  const double far = plane ? sixth : (5 - std::sqrt(5.0)) / 20;
+  const double near = 1 - dimension * far;
+  const Shape linear = make_shape(dimension, dimension + 1);
+  Reference element{make_shape(dimension, plane ? 6 : 10), {}, {}, {}};
+  for (int k = 0; k < linear.corners; ++k) {
+    VolumePoint& point = add_point(
+        element, {Vector3{far, far, plane ? 0 : far} + (near - far) * linear.nodes[k], plane ? sixth : 1.0 / 24});
+    for (std::size_t a = 0; a < element.shape.nodes.size(); ++a)
       point.extrapolation[a] = (linear.at(element.shape.nodes[a]).value[k] - far) / (near - far);
   }
-  constexpr double sixth = 1.0 / 6;
-  add_faces(element, {{{sixth, sixth, 0}, sixth}, {{4 * sixth, sixth, 0}, sixth}, {{sixth, 4 * sixth, 0}, sixth}});
+  if (plane) {
+    add_faces(element, {{{0.5 - std::sqrt(1.0 / 12), 0, 0}, 0.5}, {{0.5 + std::sqrt(1.0 / 12), 0, 0}, 0.5}});
+  } else {
+    add_faces(element, {{{sixth, sixth, 0}, sixth}, {{4 * sixth, sixth, 0}, sixth}, {{sixth, 4 * sixth, 0}, sixth}});
+  }
   return element;
+}
+
+Reference make_reference(const ElementTraits& type) {
+  if (!type.is_continuum()) return {};
+  const Shape shape = make_shape(type.dimension, type.nodes);
+  const bool linear = shape.edges.empty();
+  if (!shape.is_brick) return linear ? make_linear_simplex(type.dimension) : make_quadratic_simplex(type.dimension);
+  return make_brick(type, linear || type.name.ends_with('R') ? two_point_rule() : three_point_rule());
 }
 
 }  // namespace
 
 const Reference& reference(ElementType type) {
-  static const std::array<Reference, element_types.size()> all{
-      make_linear_tetrahedron(), make_brick(8, two_point_rule()), make_quadratic_tetrahedron(),
-      make_brick(20, three_point_rule()), make_brick(20, two_point_rule())};
+  static const auto all = [] {
+    std::array<Reference, element_types.size()> references;
+    std::ranges::transform(element_types, references.begin(), make_reference);
+    return references;
+  }();
   return all[static_cast<std::size_t>(type)];
 }
 

@@ -11,6 +11,7 @@ namespace app {
 inline constexpr int most_element_points = 27;
 
 struct VolumePoint {
+  Vector3 position{};
   double weight = 0;
   ShapeValues shape;
   PerNode<double> temperature{};    ///< the share of each node's temperature in this point's
@@ -27,10 +28,12 @@ struct FacePoint {
 
 struct Reference {
   Shape shape;
+  ShapeValues centre;  ///< of a brick
   std::vector<VolumePoint> points;
   std::vector<std::vector<FacePoint>> faces;
 };
 
+/// Empty unless the type is a solid or plane one.
 const Reference& reference(ElementType type);
 
 }  // namespace app

@@ -10,7 +10,7 @@ namespace {
 /// With L the four volume coordinates: N = L when linear, else L (2 L - 1) at corners and 4 L L' on edges.
 ShapeValues tetrahedron_at(const Shape& shape, const Vector3& point) {
   const std::array<double, 4> L{1 - point[0] - point[1] - point[2], point[0], point[1], point[2]};
-  constexpr std::array<Vector3, 4> dL{{{-1, -1, -1}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+  const std::array<Vector3, 4> dL{{{-1, -1, shape.dimension == 3 ? -1.0 : 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
   const bool linear = shape.edges.empty();
   ShapeValues result;
   for (int a = 0; a < shape.corners; ++a) {
@@ -26,21 +26,21 @@ ShapeValues tetrahedron_at(const Shape& shape, const Vector3& point) {
 }
 
 /// N is a product over the axes of (1 + x c) / 2 where the node's coordinate c is +-1, and of 1 - x^2 where it is 0.
-/// The corners of the 20-node brick have the further factor x . c - 2.
+/// The corners of the 20-node brick have the further factor x . c - 2, and those of the quadrilateral x . c - 1.
 ShapeValues brick_at(const Shape& shape, const Vector3& point) {
   ShapeValues result;
   for (int a = 0; a < std::ssize(shape.nodes); ++a) {
     const Vector3& c = shape.nodes[a];
-    Vector3 f{};
+    Vector3 f{1, 1, 1};
     Vector3 df{};
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < shape.dimension; ++i) {
       f[i] = c[i] == 0 ? 1 - point[i] * point[i] : (1 + point[i] * c[i]) / 2;
       df[i] = c[i] == 0 ? -2 * point[i] : c[i] / 2;
     }
     result.value[a] = f[0] * f[1] * f[2];
     result.gradient[a] = {df[0] * f[1] * f[2], f[0] * df[1] * f[2], f[0] * f[1] * df[2]};
     if (a < shape.corners && !shape.edges.empty()) {
-      const double factor = dot(point, c) - 2;
+      const double factor = dot(point, c) - (shape.dimension - 1);
       result.gradient[a] = factor * result.gradient[a] + result.value[a] * c;
       result.value[a] *= factor;
     }
@@ -52,6 +52,7 @@ std::vector<int> outline(const Shape& shape, const std::vector<int>& face) {
   std::vector<int> nodes;
   for (std::size_t k = 0; k < face.size(); ++k) {
     nodes.push_back(face[k]);
+    if (face.size() == 2 && k == 1) break;  // an edge does not close
     const std::array side{face[k], face[(k + 1) % face.size()]};
     for (int edge = 0; edge < std::ssize(shape.edges); ++edge) {
       if (std::ranges::is_permutation(shape.edges[edge], side)) nodes.push_back(shape.corners + edge);
@@ -66,10 +67,21 @@ ShapeValues Shape::at(const Vector3& point) const {
   return is_brick ? brick_at(*this, point) : tetrahedron_at(*this, point);
 }
 
-Shape make_shape(int nodes) {
+Shape make_shape(int dimension, int nodes) {
   Shape shape;
-  shape.is_brick = nodes == 8 || nodes == 20;
-  if (shape.is_brick) {
+  shape.dimension = dimension;
+  shape.is_brick = dimension == 3 ? nodes == 8 || nodes == 20 : nodes % 4 == 0;
+  std::vector<int> plane_corners;
+  if (dimension == 2) {
+    shape.nodes = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}};
+    if (shape.is_brick) shape.nodes = {{-1, -1, 0}, {1, -1, 0}, {1, 1, 0}, {-1, 1, 0}};
+    const int corners = static_cast<int>(shape.nodes.size());
+    for (int a = 0; a < corners; ++a) {
+      plane_corners.push_back(a);
+      shape.edges.push_back({a, (a + 1) % corners});
+      shape.faces.push_back({a, (a + 1) % corners});
+    }
+  } else if (shape.is_brick) {
     shape.nodes = {{-1, -1, -1}, {1, -1, -1}, {1, 1, -1}, {-1, 1, -1}, {-1, -1, 1}, {1, -1, 1}, {1, 1, 1}, {-1, 1, 1}};
     shape.edges = {{0, 1}, {1, 2}, {2, 3}, {3, 0}, {4, 5}, {5, 6}, {6, 7}, {7, 4}, {0, 4}, {1, 5}, {2, 6}, {3, 7}};
     shape.faces = {{0, 1, 2, 3}, {4, 7, 6, 5}, {0, 4, 5, 1}, {1, 5, 6, 2}, {2, 6, 7, 3}, {3, 7, 4, 0}};
@@ -82,6 +94,7 @@ Shape make_shape(int nodes) {
   if (nodes == shape.corners) shape.edges.clear();
   for (const auto& [a, b] : shape.edges) shape.nodes.push_back(0.5 * (shape.nodes[a] + shape.nodes[b]));
   for (const auto& face : shape.faces) shape.outlines.push_back(outline(shape, face));
+  shape.perimeter = outline(shape, plane_corners);
   return shape;
 }
 

@@ -1,4 +1,5 @@
-// Shape functions in natural coordinates: the cube [-1, 1]^3, and the tetrahedron x, y, z >= 0, x + y + z <= 1.
+// Shape functions in natural coordinates: the cube [-1, 1]^3, and the tetrahedron x, y, z >= 0, x + y + z <= 1;
+// in the plane, their faces z = 0.
 // Nodes and faces are in the order of Abaqus and CalculiX. VTK orders the nodes in the same way.
 #pragma once
 
@@ -19,17 +20,19 @@ struct ShapeValues {
 };
 
 struct Shape {
-  bool is_brick = false;
+  int dimension = 3;
+  bool is_brick = false;  ///< or a quadrilateral
   int corners = 0;
   std::vector<Vector3> nodes;              ///< corners, then the middles of the edges
   std::vector<std::array<int, 2>> edges;   ///< the corners on either side of node `corners + k`
-  std::vector<std::vector<int>> faces;     ///< corners, clockwise as seen from outside
+  std::vector<std::vector<int>> faces;     ///< corners, clockwise as seen from outside; in the plane, the edges
   std::vector<std::vector<int>> outlines;  ///< the same, with the middle nodes between them
+  std::vector<int> perimeter;              ///< the outline of a plane element
 
   ShapeValues at(const Vector3& point) const;
 };
 
-/// `nodes` is 4, 8, 10 or 20.
-Shape make_shape(int nodes);
+/// `nodes` is 4, 8, 10 or 20; in the plane, 3, 4, 6 or 8.
+Shape make_shape(int dimension, int nodes);
 
 }  // namespace app

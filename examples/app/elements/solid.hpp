@@ -2,10 +2,12 @@
 
 #include <array>
 #include <span>
+#include <string_view>
 
 #include <gusset/views.hpp>
 
 #include "deck/model.hpp"
+#include "elements/configuration.hpp"
 #include "elements/reference.hpp"
 
 namespace app {
@@ -18,51 +20,77 @@ double von_mises(const Stress& stress);
 template <class T>
 using PerPoint = std::array<T, most_element_points>;
 
-/// One isoparametric element of an isotropic linear elastic solid, evaluated at its integration points. It is cheap
-/// to make, and is made again wherever it is needed rather than kept.
-///
-/// `displacements` and `forces` are vectors over all the model's degrees of freedom.
+/// The amplitudes of the displacement fields 1 - xi_k^2, which let a C3D8I bend.
+using InnerModes = std::array<Vector3, 3>;
+
+/// An isoparametric solid or plane element of an isotropic elastic material. Under large displacements it is total
+/// Lagrangian, with Hooke's law between Green's strain and the second Piola-Kirchhoff stress S (St. Venant-Kirchhoff).
+/// See element.hpp for the calls.
 class Solid {
  public:
-  /// `temperatures` has one entry for each node of the model, or none.
-  Solid(const Model& model, const Element& element, std::span<const double> temperatures);
+  /// `modes` join the element as three more nodes, in its matrices and in `resistance`.
+  Solid(const Model& model, const Element& element, const Configuration& configuration,
+        const InnerModes* modes = nullptr);
 
   int points() const { return static_cast<int>(reference_->points.size()); }
 
-  /// Whether the element has a positive volume at every integration point. If not, nothing else here has a meaning.
-  bool is_sound() const { return sound_; }
+  std::string_view flaw() const { return flaw_; }
+  void add_stiffness(double weight, gusset::MatrixView<double> k) const;
+  void add_mass(double weight, gusset::MatrixView<double> k) const;
+  void add_geometric_stiffness(std::span<const double> motion, gusset::MatrixView<double> k) const;
+  void add_internal_forces(std::span<double> forces) const;
 
-  /// Writes the 3 m x 3 m stiffness of m nodes. It is symmetric to the last bit.
-  void stiffness(gusset::MatrixView<double> result) const;
+  /// The internal forces, and a motion without its translation, by the element's own nodes.
+  PerNode<Vector3> resistance() const;
+  PerNode<Vector3> relative_motion(std::span<const double> displacements) const;
+  void add_geometric_stiffness(const PerNode<Vector3>& motion, gusset::MatrixView<double> k) const;
 
-  PerPoint<Stress> stresses(std::span<const double> displacements) const;
+  /// Force on the deformed area (Cauchy's), at the integration points.
+  PerPoint<Stress> stresses() const;
 
-  /// Adds the nodal forces that hold these stresses in equilibrium.
-  void add_internal_forces(const PerPoint<Stress>& stresses, std::span<double> forces) const;
-
+  // Pressure and centrifugal force follow the motion, if the configuration does. A load's stiffness is minus its
+  // derivative.
   void add_body_load(const BodyLoad& load, std::span<double> forces) const;
   void add_pressure(int face, double pressure, std::span<double> forces) const;
+  void add_spin_stiffness(const BodyLoad& load, gusset::MatrixView<double> k) const;
+  void add_pressure_stiffness(int face, double pressure, gusset::MatrixView<double> k) const;
 
  private:
+  using Tensor = std::array<Vector3, 3>;  ///< by rows
+
   struct Point {
-    PerNode<Vector3> gradient;  ///< dN/dx
+    PerNode<Vector3> gradient;  ///< dN/dX
     double volume;              ///< weight * det J
     double temperature;
-    double lambda;  ///< Lame's constants
+    double lambda;  ///< Lame's constants; in plane stress, lambda has the thickness strain condensed out
     double mu;
-    double thermal_strain;
+    Tensor deformation;  ///< F, which is the identity in linear theory
+    Tensor stress;       ///< S
   };
 
+  Tensor tangents_at(const ShapeValues& shape) const;
   void map(const VolumePoint& natural, Point& point);
+  void deform(Point& point, const PerNode<Vector3>& moved, double thermal_strain, double poisson);
   double temperature_at(const VolumePoint& natural, std::span<const double> temperatures) const;
+  Tensor gradient_of(const PerNode<Vector3>& field, const Point& point) const;
+  Tensor hooke(const Point& point, const Tensor& strain) const;
+  void add_linear_stiffness(double weight, gusset::MatrixView<double> k) const;
+  void add_stress_stiffness(const Point& point, const Tensor& stress, double weight,
+                            gusset::MatrixView<double> k) const;
+  void add_inertia(const Tensor& directions, gusset::MatrixView<double> k) const;
+  std::array<Vector3, 2> tangents(int face, const FacePoint& point) const;
 
   const Reference* reference_;
   const Material* material_;
+  Family family_;
+  double thickness_;
+  Kinematics kinematics_;
   std::span<const Id> nodes_;
-  Vector3 origin_;
-  PerNode<Vector3> offsets_;  ///< from the first node, so that a model far from the origin loses no digits
+  Index fields_;              ///< nodes and inner modes
+  Vector3 origin_;            ///< the first node
+  PerNode<Vector3> offsets_;  ///< from it, so that a model far from the origin loses no digits; moved if loads follow
   PerPoint<Point> points_;
-  bool sound_ = true;
+  std::string_view flaw_;
 };
 
 }  // namespace app

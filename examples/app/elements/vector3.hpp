@@ -18,6 +18,8 @@ inline Vector3 cross(const Vector3& a, const Vector3& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 
+inline Vector3 unit_vector(Index axis) { return {axis == 0 ? 1.0 : 0, axis == 1 ? 1.0 : 0, axis == 2 ? 1.0 : 0}; }
+
 /// A node's three entries of a vector over the degrees of freedom.
 inline Vector3 at_node(std::span<const double> field, Index node) {
   return {field[node_dofs * node], field[node_dofs * node + 1], field[node_dofs * node + 2]};

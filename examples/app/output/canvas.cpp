@@ -35,6 +35,7 @@ Canvas::Canvas(int width, int height, std::span<const Colour> bands)
     }
   }
   palette_.push_back({255, 255, 255});
+  palette_.push_back({190, 190, 190});
 }
 
 void Canvas::paint(const Vertex& a, const Vertex& b, const Vertex& c, double light, bool outlined) {
@@ -66,6 +67,30 @@ void Canvas::paint(const Vertex& a, const Vertex& b, const Vertex& c, double lig
       const double level = wa * a.level + wb * b.level + wc * c.level;
       const int band = std::clamp(static_cast<int>(level * bands_), 0, bands_ - 1);
       pixels_[pixel] = static_cast<std::uint8_t>(band * shades + (wc < line ? 0 : shade));
+    }
+  }
+}
+
+void Canvas::stroke(const Vertex& a, const Vertex& b) {
+  constexpr double half_width = 3;
+  const double angle = std::atan2(b.position[1] - a.position[1], b.position[0] - a.position[0]);
+  const Vector3 along{half_width * std::cos(angle), half_width * std::sin(angle), 0};
+  const auto corner = [&](const Vertex& end, double forwards, double sideways) {
+    return Vertex{end.position + forwards * along + Vector3{-sideways * along[1], sideways * along[0], half_width},
+                  end.level};
+  };
+  paint(corner(a, -1, -1), corner(a, -1, 1), corner(b, 1, 1), 0.8, false);
+  paint(corner(a, -1, -1), corner(b, 1, 1), corner(b, 1, -1), 0.8, false);
+}
+
+void Canvas::trace(const Vector3& a, const Vector3& b) {
+  const int steps = 1 + static_cast<int>(std::min<double>(std::hypot(b[0] - a[0], b[1] - a[1]), width_ + height_));
+  for (int step = 0; step <= steps; ++step) {
+    const Vector3 point = a + static_cast<double>(step) / steps * (b - a);
+    if (!(point[0] >= 0 && point[0] < width_ - 1 && point[1] >= 0 && point[1] < height_ - 1)) continue;
+    const int corner = static_cast<int>(point[1]) * width_ + static_cast<int>(point[0]);
+    for (const int pixel : {corner, corner + 1, corner + width_, corner + width_ + 1}) {
+      if (std::isinf(depths_[pixel])) pixels_[pixel] = static_cast<std::uint8_t>(palette_.size() - 1);
     }
   }
 }

@@ -20,11 +20,17 @@ class Canvas {
     double level = 0;    ///< 0 to 1 runs through the bands
   };
 
-  /// At most 15 bands.
+  /// At most 14 bands.
   Canvas(int width, int height, std::span<const Colour> bands);
 
   /// `light` runs from 0, edge-on to the lamp, to 1. If `outlined`, the side from a to b is drawn as a line.
   void paint(const Vertex& a, const Vertex& b, const Vertex& c, double light, bool outlined);
+
+  /// A thick line with square ends.
+  void stroke(const Vertex& a, const Vertex& b);
+
+  /// A thin grey line behind everything else.
+  void trace(const Vector3& a, const Vector3& b);
 
   std::vector<std::byte> png() const;
 
@@ -32,7 +38,7 @@ class Canvas {
   int width_;
   int height_;
   int bands_;
-  std::vector<Colour> palette_;       ///< every band in every shade, then white
+  std::vector<Colour> palette_;       ///< every band in every shade, then white and grey
   std::vector<std::uint8_t> pixels_;  ///< in `palette_`, row by row
   std::vector<float> depths_;
 };

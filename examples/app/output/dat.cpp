@@ -1,23 +1,30 @@
 #include "output/dat.hpp"
 
+#include <algorithm>
 #include <string>
+#include <utility>
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include "elements/element.hpp"
 #include "elements/vector3.hpp"
 
 namespace app {
 namespace {
 
+using Printed = Print::Field;
+
 /// Fortran's E14.7, as in " 0.1000000E+01".
-std::string fortran_time(double time) {
-  const std::string plain = fmt::format("{:.6E}", time);  // "1.000000E+00"
-  return fmt::format(" 0.{}{}E{:+03}", plain[0], plain.substr(2, 6), std::stoi(plain.substr(9)) + 1);
+std::string fortran(double value) {
+  if (value == 0) return " 0.0000000E+00";
+  const std::string plain = fmt::format("{:.6E}", std::abs(value));  // "1.000000E+00"
+  return fmt::format("{}0.{}{}E{:+03}", value < 0 ? '-' : ' ', plain[0], plain.substr(2, 6),
+                     std::stoi(plain.substr(9)) + 1);
 }
 
-void write_title(std::ostream& out, std::string_view what, const Set& set, double time) {
-  out << fmt::format("\n {} for set {} and time {}\n\n", what, set.name, fortran_time(time));
+void write_title(std::ostream& out, std::string_view what, const Set& set, const StepResult& result) {
+  out << fmt::format("\n {} for set {} and time {}\n\n", what, set.name, fortran(result.summary.time));
 }
 
 void write_row(std::ostream& out, std::string_view label, std::span<const double> values) {
@@ -29,43 +36,142 @@ void write_row(std::ostream& out, std::string_view label, std::span<const double
   out.write(row.data(), static_cast<std::streamsize>(row.size()));
 }
 
+bool is_motion(Printed table) { return table == Printed::displacement || table == Printed::rotation; }
+
 void write_nodal(std::ostream& out, const Model& model, const Print& print, const StepResult& result) {
   const Set& set = model.node_sets[print.set.set];
-  if (print.field == Print::Field::total_force) {
+  if (print.field == Printed::total_force) {
     Vector3 total{};
     for (const Id node : set.members) total += at_node(result.forces, node);
-    write_title(out, "total force (fx,fy,fz)", set, result.summary.time);
+    write_title(out, "total force (fx,fy,fz)", set, result);
     write_row(out, "      ", total);
     return;
   }
-  const bool is_force = print.field == Print::Field::force;
-  write_title(out, is_force ? "forces (fx,fy,fz)" : "displacements (vx,vy,vz)", set, result.summary.time);
+  constexpr std::array titles{"displacements (vx,vy,vz)", "rotations (rx,ry,rz)", "forces (fx,fy,fz)",
+                              "moments (mx,my,mz)"};
+  write_title(out, titles[static_cast<int>(print.field)], set, result);
+  const std::span field = is_motion(print.field) ? result.displacements : result.forces;
+  const int direction = print.field == Printed::rotation || print.field == Printed::moment ? node_dofs : 0;
   for (const Id node : set.members) {
+    const Index dof = model.dof(node, direction);
     write_row(out, fmt::format("{:10}", model.nodes[node].number),
-              at_node(is_force ? result.forces : result.displacements, node));
+              dof < 0 ? Vector3{} : at_node(field, dof / node_dofs));
   }
 }
 
-void write_stresses(std::ostream& out, const Model& model, const Print& print, const StepResult& result) {
-  const Set& set = model.element_sets[print.set.set];
-  write_title(out, "stresses (elem, integ.pnt.,sxx,syy,szz,sxy,sxz,syz)", set, result.summary.time);
+/// A member has one row for each end, with the stress of its outermost fibre as sxx.
+void write_stresses(std::ostream& out, const Model& model, const Set& set, const StepResult& result) {
+  write_title(out, "stresses (elem, integ.pnt.,sxx,syy,szz,sxy,sxz,syz)", set, result);
   for (const Id index : set.members) {
     const Element& element = model.elements[index];
-    const Solid solid(model, element, result.temperatures);
-    const PerPoint<Stress> stresses = solid.stresses(result.displacements);
-    for (int p = 0; p < solid.points(); ++p)
-      write_row(out, fmt::format("{:10} {:3}", element.number, p + 1), stresses[p]);
+    const auto write_point = [&](int point, const Stress& stress) {
+      write_row(out, fmt::format("{:10} {:3}", element.number, point + 1), stress);
+    };
+    if (traits(element.type).is_continuum()) {
+      const PerPoint<Stress> stresses = ElementRun(model, {&element, 1}, result.configuration()).stresses(element);
+      for (int point = 0; point < std::ssize(reference(element.type).points); ++point)
+        write_point(point, stresses[point]);
+    } else if (model.sections[element.section].material >= 0) {
+      for (const int end : {0, 1}) {
+        write_point(end, {fibre_stress(model.sections[element.section], result.end_forces[index][end])});
+      }
+    }
+  }
+}
+
+void write_end_forces(std::ostream& out, const Model& model, const Set& set, const StepResult& result) {
+  write_title(out, "member end actions (elem, end, n,v1,v2,t,m1,m2)", set, result);
+  for (const Id index : set.members) {
+    const Element& element = model.elements[index];
+    if (!traits(element.type).is_member() && traits(element.type).family != Family::spring) continue;
+    for (int end = 0; end < traits(element.type).nodes; ++end) {
+      write_row(out, fmt::format("{:10} {:3}", element.number, end + 1), result.end_forces[index][end]);
+    }
+  }
+}
+
+void write_mode_row(std::ostream& out, std::string_view label, std::span<const double> values) {
+  out << fmt::format("{:>7}", label);
+  for (const double value : values) out << "  " << fortran(value);
+  out << '\n';
+}
+
+void write_frequencies(std::ostream& out, const StepSummary& step) {
+  out << "\n     E I G E N V A L U E   O U T P U T\n\n"
+         " MODE NO    EIGENVALUE                       FREQUENCY\n"
+         "                                     REAL PART            IMAGINARY PART\n"
+         "                           (RAD/TIME)      (CYCLES/TIME     (RAD/TIME)\n\n";
+  for (std::size_t k = 0; k < step.eigenvalues.size(); ++k) {
+    const double value = step.eigenvalues[k];
+    const double real = std::max(value, 0.0);
+    write_mode_row(out, std::to_string(k + 1),
+                   std::array{value, std::sqrt(real), frequency_of(real), std::sqrt(real - value)});
+  }
+  const auto begin_table = [&](std::string_view title) {
+    out << "\n     " << title << "\n\n"
+        << "MODE NO.   X-COMPONENT     Y-COMPONENT     Z-COMPONENT     X-ROTATION      Y-ROTATION      Z-ROTATION\n\n";
+  };
+  begin_table("P A R T I C I P A T I O N   F A C T O R S");
+  for (std::size_t k = 0; k < step.participation.size(); ++k) {
+    write_mode_row(out, std::to_string(k + 1), step.participation[k]);
+  }
+  begin_table("E F F E C T I V E   M O D A L   M A S S");
+  RigidMotions total{};
+  for (std::size_t k = 0; k < step.participation.size(); ++k) {
+    const RigidMotions masses = step.effective_mass(k);
+    std::ranges::transform(total, masses, total.begin(), std::plus());
+    write_mode_row(out, std::to_string(k + 1), masses);
+  }
+  write_mode_row(out, "TOTAL  ", total);
+  begin_table("T O T A L   E F F E C T I V E   M A S S");
+  write_mode_row(out, "", step.total_mass);
+}
+
+void write_buckling_factors(std::ostream& out, const StepSummary& step) {
+  out << "\n     B U C K L I N G   F A C T O R   O U T P U T\n\n MODE NO       BUCKLING\n                FACTOR\n\n";
+  for (std::size_t k = 0; k < step.eigenvalues.size(); ++k) {
+    write_mode_row(out, std::to_string(k + 1), std::array{step.eigenvalues[k]});
   }
 }
 
 }  // namespace
 
 void DatWriter::write(const StepResult& result) {
-  const Step& step = model_->steps[result.summary.number - 1];
-  std::erase_if(prints_,
-                [&](const Print& print) { return print.is_nodal() ? step.has_node_print : step.has_element_print; });
-  prints_.insert(prints_.end(), step.prints.begin(), step.prints.end());
-  for (const Print& print : prints_) (print.is_nodal() ? write_nodal : write_stresses)(*out_, *model_, print, result);
+  const StepSummary& summary = result.summary;
+  const Step& step = model_->steps[summary.number - 1];
+  if (std::exchange(step_, summary.number) != summary.number) {
+    std::erase_if(prints_,
+                  [&](const Print& print) { return print.is_nodal() ? step.has_node_print : step.has_element_print; });
+    prints_.insert(prints_.end(), step.prints.begin(), step.prints.end());
+    if (step.procedure == Procedure::frequency) write_frequencies(*out_, summary);
+    if (step.procedure == Procedure::buckle) write_buckling_factors(*out_, summary);
+  }
+  if (step.procedure == Procedure::riks) {
+    *out_ << fmt::format("\n load factor for increment {} and time {}\n\n", summary.increments, fortran(summary.time));
+    write_row(*out_, "      ", std::array{summary.load_factor});
+  }
+  if (result.mode > 0 && std::ranges::any_of(prints_, is_motion, &Print::field)) {
+    *out_ << fmt::format("\n                    E I G E N V A L U E    N U M B E R {:5}\n\n", result.mode);
+  }
+  for (const Print& print : prints_) {
+    if (step.finds_modes() ? result.mode > 0 && is_motion(print.field) : is_due(print, result)) write(print, result);
+  }
+}
+
+void DatWriter::write_omitted(const StepResult& result) {
+  for (const Print& print : prints_) {
+    if (result.summary.number == step_ && !is_due(print, result)) write(print, result);
+  }
+}
+
+bool DatWriter::is_due(const Print& print, const StepResult& result) {
+  return result.ends_step || result.summary.increments % print.every == 0;
+}
+
+void DatWriter::write(const Print& print, const StepResult& result) {
+  if (print.is_nodal()) return write_nodal(*out_, *model_, print, result);
+  const Set& set = model_->element_sets[print.set.set];
+  (print.field == Printed::stress ? write_stresses : write_end_forces)(*out_, *model_, set, result);
 }
 
 }  // namespace app

@@ -9,6 +9,7 @@
 #include <set>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include <fcntl.h>
 #include <semaphore.h>
@@ -25,6 +26,7 @@ namespace fs = std::filesystem;
 struct Temporaries {
   std::mutex mutex;
   std::set<fs::path> paths;
+  std::set<fs::path> folders;  ///< made for parts, and removed if they are still empty
 };
 
 /// Never destroyed, because a signal may arrive while the process exits.
@@ -52,6 +54,7 @@ void clean_up_when_interrupted() {
   while (sem_wait(&interrupted) != 0) continue;
   const std::scoped_lock lock(temporaries().mutex);
   for (const fs::path& path : temporaries().paths) unlink(path.c_str());
+  for (const fs::path& folder : temporaries().folders) rmdir(folder.c_str());
   std::signal(interruption, SIG_DFL);
   std::raise(interruption);
   _exit(128 + interruption);  // a container's first process survives signals that it does not handle
@@ -71,7 +74,7 @@ OutputFiles::File::File(const fs::path& path, const fs::path& destination)
 }
 
 OutputFiles::File::~File() {
-  close(descriptor_);
+  if (is_open()) close(descriptor_);
   const std::scoped_lock lock(temporaries().mutex);
   if (temporaries().paths.erase(temporary_) > 0) unlink(temporary_.c_str());
 }
@@ -94,13 +97,25 @@ int OutputFiles::File::overflow(int c) {
 void OutputFiles::File::finish() {
   if (!stream_) fail(path_, EIO);  // a writer has swallowed the exception
   sync();
-  if (fsync(descriptor_) != 0) fail(path_, errno);
+  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) fail(path_, errno);
+  setp(nullptr, nullptr);
+  buffer_ = std::vector<char>();
 }
 
 const fs::path& OutputFiles::File::publish() {
   if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail(path_, errno);
   temporaries().paths.erase(temporary_);
   return path_;
+}
+
+OutputFiles::~OutputFiles() {
+  parts_.clear();
+  files_.clear();
+  const std::scoped_lock lock(temporaries().mutex);
+  for (const fs::path& folder : folders_) {
+    rmdir(folder.c_str());
+    temporaries().folders.erase(folder);
+  }
 }
 
 std::ostream& OutputFiles::create(const fs::path& path) {
@@ -122,9 +137,20 @@ std::ostream& OutputFiles::create(const fs::path& path) {
   return stream;
 }
 
+void OutputFiles::write_part(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  if (std::error_code error; !fs::exists(path.parent_path(), error)) {
+    const std::scoped_lock lock(temporaries().mutex);
+    temporaries().folders.insert(folders_.emplace_back(path.parent_path()));
+  }
+  write(create(path));
+  parts_.splice(parts_.end(), files_, std::prev(files_.end()));
+  parts_.back().finish();
+}
+
 std::vector<fs::path> OutputFiles::commit() {
   for (File& file : files_) file.finish();
   const std::scoped_lock lock(temporaries().mutex);
+  for (File& part : parts_) part.publish();
   std::vector<fs::path> paths;
   for (File& file : files_) paths.push_back(file.publish());
   return paths;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
+#include <functional>
 #include <list>
 #include <ostream>
 #include <span>
@@ -18,9 +18,15 @@ class OutputFiles {
  public:
   /// `inputs` will not be overwritten.
   explicit OutputFiles(std::span<const std::filesystem::path> inputs) : inputs_(inputs.begin(), inputs.end()) {}
+  OutputFiles(const OutputFiles&) = delete;
+  OutputFiles& operator=(const OutputFiles&) = delete;
+  ~OutputFiles();
 
   /// Makes the folder if it must. The stream lives as long as this object, and throws when a write fails.
   std::ostream& create(const std::filesystem::path& path);
+
+  /// Writes and closes one of many files that another file names. commit() does not list it.
+  void write_part(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
 
   /// Renames the files once all of them are whole and on the disk, and returns their paths.
   std::vector<std::filesystem::path> commit();
@@ -35,6 +41,7 @@ class OutputFiles {
     ~File() override;
 
     std::ostream& stream() { return stream_; }
+    bool is_open() const { return descriptor_ >= 0; }
     void finish();
     const std::filesystem::path& publish();
 
@@ -46,12 +53,14 @@ class OutputFiles {
     std::filesystem::path destination_;  ///< with links followed
     std::filesystem::path temporary_;
     int descriptor_ = -1;
-    std::array<char, 1 << 16> buffer_{};
+    std::vector<char> buffer_ = std::vector<char>(1 << 16);
     std::ostream stream_{this};
   };
 
   std::vector<std::filesystem::path> inputs_;
+  std::vector<std::filesystem::path> folders_;
   std::list<File> files_;
+  std::list<File> parts_;
 };
 
 /// From now on SIGINT, SIGTERM and SIGHUP remove the temporary files before they end the process, or wait for a commit

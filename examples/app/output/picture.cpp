@@ -1,183 +1,124 @@
 #include "output/picture.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include <fmt/format.h>
 
 #include "elements/vector3.hpp"
 #include "output/base64.hpp"
-#include "output/canvas.hpp"
-#include "output/surface.hpp"
+#include "output/scene.hpp"
 #include "output/text.hpp"
 
 namespace app {
 namespace {
 
-constexpr int image_width = 1200;
-constexpr int image_height = 840;
+constexpr int page_height = 630;
+constexpr int most_modes = 6;
 
-/// From blue through yellow to red.
-constexpr std::array<Colour, 10> bands{{{49, 84, 180},
-                                        {58, 128, 208},
-                                        {84, 174, 222},
-                                        {128, 208, 200},
-                                        {184, 228, 156},
-                                        {240, 236, 128},
-                                        {253, 204, 92},
-                                        {250, 156, 66},
-                                        {236, 100, 50},
-                                        {200, 36, 42}}};
-
-/// An orthographic view from (+x, -y, +z), with z upwards: to the right, down, and towards the viewer.
-Vector3 view(const Vector3& v) {
-  static const std::array<Vector3, 3> axes = [] {
-    const double turn = 0.6;
-    const double tilt = 0.45;
-    const Vector3 right{std::cos(turn), std::sin(turn), 0};
-    const Vector3 towards{std::sin(turn) * std::cos(tilt), -std::cos(turn) * std::cos(tilt), std::sin(tilt)};
-    return std::array{right, cross(right, towards), towards};
-  }();
-  return {dot(axes[0], v), dot(axes[1], v), dot(axes[2], v)};
+void write_image(std::ostream& out, const Scene& scene, int x, int y, int width, int height) {
+  out << fmt::format(R"(<image x="{}" y="{}" width="{}" height="{}" xlink:href="data:image/png;base64,)", x, y, width,
+                     height);
+  write_base64(out, scene.paint(width * 3 / 2, height * 3 / 2).png());
+  out << "\"/>\n";
 }
 
-struct Box {
-  static constexpr double far = std::numeric_limits<double>::max();
-  Vector3 low{far, far, far};
-  Vector3 high{-far, -far, -far};
-
-  void include(const Vector3& point) {
-    for (int i = 0; i < 3; ++i) {
-      low[i] = std::min(low[i], point[i]);
-      high[i] = std::max(high[i], point[i]);
-    }
-  }
-};
-
-/// The outer faces of a deformed model, as polygons.
-class Scene {
- public:
-  Scene(const Model& model, const StepResult& result) : model_(model), result_(result), faces_(outer_faces(model)) {
-    Box undeformed;
-    double largest = 0;
-    for_each_node([&](Id node) {
-      undeformed.include(model.nodes[node].position);
-      largest = std::max(largest, length(at_node(result.displacements, node)));
-    });
-    // The largest displacement is drawn as about a twentieth of the model, by a factor of one digit.
-    const double wanted = 0.05 * length(undeformed.high - undeformed.low) / largest;
-    if (std::isfinite(wanted) && wanted > 1) {
-      const double power = std::pow(10, std::floor(std::log10(wanted)));
-      magnification_ = power * std::round(wanted / power);
-    }
-    for_each_node([&](Id node) { box_.include(viewed(node)); });
-  }
-
-  double magnification() const { return magnification_; }
-
-  void paint(Canvas& canvas, double top_stress) const {
-    const Vector3 extent = box_.high - box_.low;
-    const double zoom = 0.96 * std::min(image_width / extent[0], image_height / extent[1]);
-    const Vector3 middle = 0.5 * (box_.low + box_.high);
-    std::vector<Canvas::Vertex> polygon;
-    for (const Face face : faces_) {
-      polygon.clear();
-      for_each_node(face, [&](Id node) {
-        polygon.push_back({zoom * (viewed(node) - middle) + Vector3{image_width / 2.0, image_height / 2.0, 0},
-                           top_stress > 0 ? result_.von_mises[node] / top_stress : 0});
-      });
-      paint_polygon(canvas, polygon);
-    }
-  }
-
- private:
-  template <class Visit>
-  void for_each_node(Face face, Visit visit) const {
-    const Element& element = model_.elements[face.element];
-    for (const int a : reference(element.type).shape.outlines[face.face]) visit(model_.nodes_of(element)[a]);
-  }
-
-  template <class Visit>
-  void for_each_node(Visit visit) const {
-    for (const Face face : faces_) for_each_node(face, visit);
-  }
-
-  Vector3 viewed(Id node) const {
-    return view(model_.nodes[node].position + magnification_ * at_node(result_.displacements, node));
-  }
-
-  /// A fan about the centre. Faces so small that their outlines would hide their colour get none.
-  static void paint_polygon(Canvas& canvas, std::span<const Canvas::Vertex> polygon) {
-    const auto next = [&](std::size_t k) -> const Canvas::Vertex& { return polygon[(k + 1) % polygon.size()]; };
-    const double share = 1.0 / static_cast<double>(polygon.size());
-    Canvas::Vertex centre;
-    Vector3 normal{};  // twice the area
-    for (std::size_t k = 0; k < polygon.size(); ++k) {
-      centre.position += share * polygon[k].position;
-      centre.level += share * polygon[k].level;
-      normal += cross(polygon[k].position - polygon[0].position, next(k).position - polygon[0].position);
-    }
-    const double size = length(normal);
-    if (!std::isnormal(size)) return;
-    constexpr Vector3 lamp{-0.36, -0.48, 0.8};
-    const double light = std::abs(dot(normal, lamp)) / size;
-    for (std::size_t k = 0; k < polygon.size(); ++k) canvas.paint(polygon[k], next(k), centre, light, size > 70);
-  }
-
-  const Model& model_;
-  const StepResult& result_;
-  std::vector<Face> faces_;
-  double magnification_ = 1;
-  Box box_;
-};
-
-void write_legend(std::ostream& out, double top_stress) {
+void write_legend(std::ostream& out, std::string_view name, double top) {
   constexpr int bottom = 470;
   constexpr int step = 34;
-  out << R"(<text x="820" y="112">von Mises stress</text>)" << '\n';
-  for (int k = 0; k <= std::ssize(bands); ++k) {
-    if (k < std::ssize(bands)) {
+  out << fmt::format("<text x=\"820\" y=\"112\">{}</text>\n", name);
+  for (int k = 0; k <= std::ssize(contour_bands); ++k) {
+    if (k < std::ssize(contour_bands)) {
       out << fmt::format(R"(<rect x="820" y="{}" width="22" height="{}" fill="#{:02x}"/>)", bottom - step * (k + 1),
-                         step, fmt::join(bands[k], ""));
+                         step, fmt::join(contour_bands[k], ""));
     }
     out << fmt::format("<text x=\"850\" y=\"{}\">{:.4g}</text>\n", bottom - step * k + 4,
-                       top_stress / bands.size() * k);
+                       top / contour_bands.size() * k);
   }
 }
 
-void write_axes(std::ostream& out) {
+void write_axes(std::ostream& out, const Scene& scene, int x, int y, double size) {
   for (int axis = 0; axis < 3; ++axis) {
-    Vector3 unit{};
-    unit[axis] = 1;
-    const Vector3 tip = view(unit);
-    out << fmt::format(R"(<path d="M850 570l{:.1f} {:.1f}" stroke="#222"/>)", 36 * tip[0], 36 * tip[1])
-        << fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\">{}</text>\n", 846 + 48 * tip[0], 574 + 48 * tip[1],
-                       Model::axis(axis));
+    const Vector3 tip = scene.view(unit_vector(axis));
+    if (tip[0] == 0 && tip[1] == 0) continue;
+    out << fmt::format(R"(<path d="M{} {}l{:.1f} {:.1f}" stroke="#222"/>)", x, y, size * tip[0], size * tip[1])
+        << fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\">{}</text>\n", x - 4 + (size + 10) * tip[0],
+                       y + 4 + (size + 10) * tip[1], Model::axis(axis));
   }
+}
+
+void write_caption(std::ostream& out, std::string_view text) {
+  out << fmt::format("<text x=\"20\" y=\"52\">{}</text>\n", text);
 }
 
 }  // namespace
 
-void write_picture(std::ostream& out, const Model& model, const StepResult& result, std::string_view title) {
+void Picture::add(const StepResult& result, const StepResult* before) {
   const StepSummary& summary = result.summary;
-  const Scene scene(model, result);
-  Canvas canvas(image_width, image_height, bands);
-  scene.paint(canvas, summary.von_mises.value);
+  const Step& step = model_->steps[summary.number - 1];
+  if (shown_.empty() || shown_.front().summary.number != summary.number) {
+    shown_.clear();
+    curve_.reset();
+    if (step.has_increments()) curve_.emplace(*model_, step, before);
+  }
+  if (curve_) curve_->add(result);
+  if (step.finds_modes()) {
+    if (result.mode <= most_modes) shown_.push_back(result);
+  } else if (step.procedure != Procedure::dynamic || summary.displacement.time == summary.time) {
+    shown_.assign(1, result);
+  }
+}
 
+void Picture::write(std::ostream& out) const {
   out << fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"
- width="960" height="630" viewBox="0 0 960 630" font-family="sans-serif" font-size="13" fill="#222">
-<rect width="960" height="630" fill="#fff"/>
-<text x="20" y="30" font-size="17" font-weight="bold">{}</text>
-<text x="20" y="52">Step {}. Largest displacement {:.4g} at node {}, drawn {:g} times its size.</text>
-<image x="10" y="62" width="800" height="560" xlink:href="data:image/png;base64,)",
-                     xml_text(title.substr(0, 100)), summary.number, summary.displacement.value,
-                     summary.displacement.node, scene.magnification());
-  write_base64(out, canvas.png());
-  out << "\"/>\n";
-  write_legend(out, summary.von_mises.value);
-  write_axes(out);
+ width="960" height="{0}" viewBox="0 0 960 {0}" font-family="sans-serif" font-size="13" fill="#222">
+<rect width="960" height="{0}" fill="#fff"/>
+<text x="20" y="30" font-size="17" font-weight="bold">{1}</text>
+)",
+                     page_height + (curve_ ? Curve::height : 0), xml_text(title_.substr(0, 100)));
+  model_->steps[shown_.front().summary.number - 1].finds_modes() ? write_modes(out) : write_state(out);
+  if (curve_) curve_->write(out, page_height);
   out << "</svg>\n";
+}
+
+void Picture::write_modes(std::ostream& out) const {
+  const StepSummary& summary = shown_.front().summary;
+  if (summary.eigenvalues.empty()) return write_caption(out, fmt::format("Step {} found no mode.", summary.number));
+  write_caption(out, fmt::format("Step {}. Mode shapes, coloured by the size of the motion.", summary.number));
+  const int count = static_cast<int>(shown_.size());
+  const int columns = count == 4 ? 2 : std::min(count, 3);
+  const int width = 936 / columns;
+  const int height = count > columns ? 280 : 560;
+  for (int k = 0; k < count; ++k) {
+    const int x = 12 + width * (k % columns);
+    const int y = 64 + height * (k / columns);
+    const Scene scene(*model_, shown_[k]);
+    write_image(out, scene, x + 6, y, width - 12, height - 30);
+    write_axes(out, scene, x + 16, y + height - 36, 16);
+    const double value = summary.eigenvalues[k];
+    out << fmt::format("<text x=\"{}\" y=\"{}\" text-anchor=\"middle\">Mode {}: {}</text>\n", x + width / 2,
+                       y + height - 12, k + 1,
+                       summary.procedure == Procedure::buckle ? fmt::format("buckling factor {:.5g}", value)
+                                                              : fmt::format("frequency {:.5g}", frequency_of(value)));
+  }
+}
+
+void Picture::write_state(std::ostream& out) const {
+  const StepResult& result = shown_.front();
+  const StepSummary& summary = result.summary;
+  const Scene scene(*model_, result);
+  std::string when;
+  if (curve_) {
+    when = summary.procedure == Procedure::riks ? fmt::format(" at load factor {:.4g}", summary.load_factor)
+                                                : fmt::format(" at time {:.4g}", summary.time - summary.start_time);
+  }
+  const double factor = scene.magnification();
+  write_caption(
+      out, fmt::format("Step {}{}, with displacements drawn {}. The step's largest is {:.4g}, at node {}.",
+                       summary.number, when, factor == 1 ? "to scale" : fmt::format("{:g} times their size", factor),
+                       summary.displacement.value, summary.displacement.node));
+  write_image(out, scene, 10, 62, 800, 560);
+  write_legend(out, result.end_forces.empty() ? "von Mises stress" : "Stress", scene.top());
+  write_axes(out, scene, 850, 570, 36);
 }
 
 }  // namespace app

@@ -1,15 +1,35 @@
 #pragma once
 
+#include <optional>
 #include <ostream>
-#include <string_view>
+#include <string>
+#include <vector>
 
-#include "analysis/static_analysis.hpp"
-#include "deck/model.hpp"
+#include "analysis/results.hpp"
+#include "output/curve.hpp"
 
 namespace app {
 
-/// A self-contained SVG of the deformed surface, coloured by von Mises stress. The surface is an embedded image, so
-/// the file stays small however large the model is. `title` may hold any bytes.
-void write_picture(std::ostream& out, const Model& model, const StepResult& result, std::string_view title);
+/// A self-contained SVG of the latest step: its first six modes; or its deformed shape coloured by stress, above its
+/// curve if it has increments. A dynamic step shows the moment of its largest displacement. Shapes are embedded
+/// images, so the file stays small however large the model is.
+class Picture {
+ public:
+  /// `title` may hold any bytes.
+  Picture(const Model& model, std::string title) : model_(&model), title_(std::move(title)) {}
+
+  /// `before` is the latest state ahead of this result, if any.
+  void add(const StepResult& result, const StepResult* before);
+  void write(std::ostream& out) const;
+
+ private:
+  void write_modes(std::ostream& out) const;
+  void write_state(std::ostream& out) const;
+
+  const Model* model_;
+  std::string title_;
+  std::vector<StepResult> shown_;
+  std::optional<Curve> curve_;
+};
 
 }  // namespace app

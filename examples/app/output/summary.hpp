@@ -10,7 +10,7 @@
 #include <gusset/report.hpp>
 #include <gusset/system.hpp>
 
-#include "analysis/static_analysis.hpp"
+#include "analysis/results.hpp"
 #include "analysis/timings.hpp"
 
 namespace app {
@@ -29,7 +29,9 @@ struct Summary {
 
   // For a matrix:
   Index right_hand_sides = 0;
-  std::optional<double> forward_error;  ///< max |x - 1|, when the right-hand side is K times ones
+  std::optional<double> forward_error;             ///< max |x - 1|, when the right-hand side is K times ones
+  std::optional<std::vector<double>> eigenvalues;  ///< if modes were sought
+  double residual = 0;
 };
 
 /// Warnings are left to the caller, as they belong on standard error.

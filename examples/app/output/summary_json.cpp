@@ -32,15 +32,40 @@ Json describe(const gusset::Report& report) {
 }
 
 Json describe(const Resultant& resultant) { return {{"force", resultant.force}, {"moment", resultant.moment}}; }
-Json describe(const Peak& peak) { return {{"value", peak.value}, {"node", peak.node}}; }
+Json describe(const Peak& peak) { return {{"value", peak.value}, {"node", peak.node}, {"time", peak.time}}; }
+
+void add_frequencies(Json& object, const StepSummary& step) {
+  object["frequencies"] = object["effective_mass"] = Json::array();
+  for (std::size_t k = 0; k < step.eigenvalues.size(); ++k) {
+    object["frequencies"].push_back(frequency_of(step.eigenvalues[k]));
+    object["effective_mass"].push_back(step.effective_mass(k));
+  }
+  object["participation"] = step.participation;
+  object["total_mass"] = step.total_mass;
+}
 
 Json describe(const StepSummary& step) {
   Json object = describe(step.report);
+  object["procedure"] = name_of(step.procedure);
   object["time"] = step.time;
-  object["balance"] = {{"loads", describe(step.balance.loads)},
-                       {"reactions", describe(step.balance.reactions)},
-                       {"equations", describe(step.balance.equations)},
-                       {"imbalance", step.balance.imbalance}};
+  if (step.procedure == Procedure::frequency || step.procedure == Procedure::buckle) {
+    object["eigenvalues"] = step.eigenvalues;
+    object["residual"] = step.residual;
+    if (step.procedure == Procedure::frequency) add_frequencies(object, step);
+    return object;
+  }
+  object["increments"] = step.increments;
+  object["newton_iterations"] = step.iterations;
+  if (step.procedure == Procedure::riks) {
+    object["load_factor"] = step.load_factor;
+    object["critical_points"] = Json::array();
+    for (const CriticalPoint& point : step.critical_points) {
+      object["critical_points"].push_back({{"kind", point.kind()}, {"load_factor", point.load_factor}});
+    }
+  }
+  object["balance"] = {{"loads", describe(step.balance.loads)},         {"reactions", describe(step.balance.reactions)},
+                       {"equations", describe(step.balance.equations)}, {"springs", describe(step.balance.springs)},
+                       {"inertia", describe(step.balance.inertia)},     {"imbalance", step.balance.imbalance}};
   object["max_displacement"] = describe(step.displacement);
   object["max_von_mises"] = describe(step.von_mises);
   return object;
@@ -51,7 +76,10 @@ Json describe(const StepSummary& step) {
 std::string as_json(const Summary& summary) {
   Json object = summary.steps.empty() ? describe(summary.report) : describe(summary.steps.back());
   object["warnings"] = summary.warnings;
-  if (summary.steps.empty()) {
+  if (summary.eigenvalues) {
+    object["eigenvalues"] = *summary.eigenvalues;
+    object["residual"] = summary.residual;
+  } else if (summary.steps.empty()) {
     object["right_hand_sides"] = summary.right_hand_sides;
     object["forward_error"] = summary.forward_error ? Json(*summary.forward_error) : Json();
   } else {

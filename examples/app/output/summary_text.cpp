@@ -39,25 +39,71 @@ std::string balance_rows(const Balance& balance) {
     for (double& component : force) component = std::abs(component) <= noise ? 0 : component;
     return row(label, fmt::format("({:.6g})", fmt::join(force, ", ")));
   };
-  return force_row("loads", balance.loads.force) + force_row("reactions", balance.reactions.force) +
-         (length(balance.equations.force) > noise ? force_row("equations", balance.equations.force) : "") +
-         row("imbalance", fmt::format("{:.1e}", balance.imbalance));
+  std::string text = force_row("loads", balance.loads.force) + force_row("reactions", balance.reactions.force);
+  for (const auto& [label, part] :
+       {std::pair("equations", balance.equations), {"springs", balance.springs}, {"inertia", balance.inertia}}) {
+    if (length(part.force) > noise) text += force_row(label, part.force);
+  }
+  return text + row("imbalance", fmt::format("{:.1e}", balance.imbalance));
+}
+
+/// `describe` gives the text of a mode.
+template <class Describe>
+std::string mode_rows(std::size_t count, double residual, Describe describe) {
+  std::string text = row("accuracy", fmt::format("residual at most {:.1e}; no mode was missed", residual));
+  for (std::size_t k = 0; k < count; ++k) text += row(fmt::format("mode {}", k + 1), describe(k));
+  return text;
+}
+
+std::string frequency_text(const StepSummary& step, std::size_t mode) {
+  Vector3 shares{};
+  for (int i = 0; i < 3; ++i)
+    shares[i] = step.total_mass[i] > 0 ? 100 * step.effective_mass(mode)[i] / step.total_mass[i] : 0;
+  return fmt::format("frequency {:<12.6g} effective mass {:5.1f}% in x, {:5.1f}% in y, {:5.1f}% in z",
+                     frequency_of(step.eigenvalues[mode]), shares[0], shares[1], shares[2]);
+}
+
+std::string motion_rows(const StepSummary& step) {
+  const bool is_path = step.procedure == Procedure::riks;
+  const auto peak_row = [&](std::string_view label, const Peak& peak) {
+    const std::string when = step.increments > 1 && !is_path ? fmt::format(" and time {:.6g}", peak.time) : "";
+    return row(label, fmt::format("at most {:.6g}, at node {}{}", peak.value, peak.node, when));
+  };
+  std::string text = accuracy_row(step.report);
+  if (step.increments > 1 || step.iterations > 0) {
+    text += row("increments", fmt::format("{} to {} {:.6g}{}", step.increments, is_path ? "load factor" : "time",
+                                          is_path ? step.load_factor : step.time,
+                                          step.iterations > 0 ? ", in " + counted(step.iterations, "iteration") : ""));
+  }
+  for (const CriticalPoint& point : step.critical_points)
+    text += row(point.kind(), fmt::format("at load factor {:.6g}", point.load_factor));
+  return text + balance_rows(step.balance) + peak_row("displacement", step.displacement) +
+         peak_row("von Mises", step.von_mises);
 }
 
 std::string step_rows(const StepSummary& step, bool factored) {
-  const auto peak_row = [](std::string_view label, const Peak& peak) {
-    return row(label, fmt::format("at most {:.6g}, at node {}", peak.value, peak.node));
-  };
-  return fmt::format("Step {}{}\n", step.number, factored ? "" : ", on the same factors") +
-         (factored ? solver_rows(step.report) : "") + accuracy_row(step.report) + balance_rows(step.balance) +
-         peak_row("displacement", step.displacement) + peak_row("von Mises", step.von_mises);
+  const std::string text =
+      fmt::format("Step {}{}{}\n", step.number,
+                  step.procedure == Procedure::statics ? "" : fmt::format(" ({})", name_of(step.procedure)),
+                  factored ? "" : ", on the same factors") +
+      (factored ? solver_rows(step.report) : "");
+  if (step.procedure != Procedure::frequency && step.procedure != Procedure::buckle) return text + motion_rows(step);
+  return text + mode_rows(step.eigenvalues.size(), step.residual, [&](std::size_t k) {
+           return step.procedure == Procedure::buckle ? fmt::format("factor {:.6g}", step.eigenvalues[k])
+                                                      : frequency_text(step, k);
+         });
 }
 
 }  // namespace
 
 std::string as_text(const Summary& summary) {
   std::string text = summary.input.string() + ": ";
-  if (summary.steps.empty()) {
+  if (const auto& values = summary.eigenvalues) {
+    text += counted(std::ssize(*values), "mode") + "\n" + solver_rows(summary.report);
+    text += mode_rows(values->size(), summary.residual, [&](std::size_t k) {
+      return fmt::format("eigenvalue {:<18.11g} frequency {:.6g}", (*values)[k], frequency_of((*values)[k]));
+    });
+  } else if (summary.steps.empty()) {
     text += counted(summary.right_hand_sides, "right-hand side") + "\n";
     text += solver_rows(summary.report) + accuracy_row(summary.report);
     if (summary.forward_error) text += row("max |x - 1|", fmt::format("{:.1e}", *summary.forward_error));

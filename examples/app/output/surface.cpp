@@ -29,6 +29,7 @@ Corners corners_of(const Model& model, Face face) {
 template <class Visit>
 void for_each_face(const Model& model, Visit visit) {
   for (Id element = 0; element < std::ssize(model.elements); ++element) {
+    if (traits(model.elements[element].type).family != Family::solid) continue;
     for (int face = 0; face < traits(model.elements[element].type).faces; ++face) visit(Face{element, face});
   }
 }

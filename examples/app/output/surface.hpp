@@ -11,7 +11,7 @@ struct Face {
   int face = 0;
 };
 
-/// The faces that belong to one element only.
+/// The faces that belong to one solid element only.
 std::vector<Face> outer_faces(const Model& model);
 
 }  // namespace app

@@ -11,9 +11,6 @@
 namespace app {
 namespace {
 
-/// VTK's tetra, hexahedron, quadratic tetra and quadratic hexahedron, in the order of ElementType.
-constexpr std::array<std::uint8_t, element_types.size()> cell_types{10, 12, 24, 25, 25};
-
 template <class T>
 constexpr std::string_view type_name() {
   if constexpr (std::is_same_v<T, Id>) return "Int32";
@@ -22,8 +19,9 @@ constexpr std::string_view type_name() {
 }
 
 /// An item is one scalar, or a std::array of doubles. The data are a byte count and then the bytes.
-template <class T>
-void write_array(std::ostream& out, std::string_view name, const std::vector<T>& items, int components = 1) {
+template <class Items>
+void write_array(std::ostream& out, std::string_view name, const Items& items, int components = 1) {
+  using T = typename Items::value_type;
   out << fmt::format(R"(<DataArray type="{}" Name="{}"{} format="binary">)", type_name<T>(), name,
                      components > 1 ? fmt::format(R"( NumberOfComponents="{}")", components) : "");
   const std::array<std::uint64_t, 1> size{items.size() * sizeof(T)};
@@ -39,7 +37,9 @@ auto collect(const std::vector<Item>& items, Get get) {
   return values;
 }
 
-void write_mesh(std::ostream& out, const Model& model) {
+}  // namespace
+
+VtuWriter::VtuWriter(std::ostream& out, const Model& model) : out_(&out), model_(&model) {
   out << fmt::format(R"(<?xml version="1.0"?>
 <VTKFile type="UnstructuredGrid" version="1.0" byte_order="{}" header_type="UInt64">
 <UnstructuredGrid>
@@ -52,32 +52,38 @@ void write_mesh(std::ostream& out, const Model& model) {
   out << "</Points>\n<Cells>\n";
   write_array(out, "connectivity", model.connectivity);
   const auto end_of = [](const Element& element) -> Id { return element.first_node + traits(element.type).nodes; };
-  const auto type_of = [](const Element& element) { return cell_types[static_cast<std::size_t>(element.type)]; };
+  const auto type_of = [](const Element& element) { return traits(element.type).vtk_cell; };
   write_array(out, "offsets", collect(model.elements, end_of));
   write_array(out, "types", collect(model.elements, type_of));
-  out << "</Cells>\n<CellData>\n";
-  write_array(out, "element", collect(model.elements, &Element::number));
-  write_array(out, "material", collect(model.elements, [](const Element& element) { return element.material + 1; }));
-  out << "</CellData>\n<PointData Scalars=\"von_mises\" Vectors=\"U\">\n";
+  out << "</Cells>\n<PointData Scalars=\"von_mises\" Vectors=\"U\">\n";
   write_array(out, "node", collect(model.nodes, &Node::number));
 }
 
-}  // namespace
-
-void write_vtu(std::ostream& out, const Model& model, const StepResult& result) {
-  const Index step = result.summary.number;
-  const bool last = step == std::ssize(model.steps);
-  const std::string suffix = last ? "" : fmt::format("_step{}", step);
+void VtuWriter::add(const StepResult& result, const std::string& suffix) {
+  const auto write_field = [&](const char* along, const char* about, std::span<const double> field) {
+    write_array(*out_, along + suffix, field.first(model_->translations()), 3);
+    if (model_->has_rotations) write_array(*out_, about + suffix, field.last(model_->translations()), 3);
+  };
+  write_field("U", "UR", result.displacements);
+  if (result.mode > 0) return;
+  write_field("RF", "RM", result.forces);
   // VTK's symmetric tensors are xx, yy, zz, xy, yz, xz.
   const auto in_vtk_order = [](const Stress& s) { return Stress{s[0], s[1], s[2], s[3], s[5], s[4]}; };
+  write_array(*out_, "S" + suffix, collect(result.stresses, in_vtk_order), 6);
+  write_array(*out_, "von_mises" + suffix, result.von_mises);
+  if (!result.temperatures.empty()) write_array(*out_, "NT" + suffix, result.temperatures);
+}
 
-  if (step == 1) write_mesh(out, model);
-  write_array(out, "U" + suffix, result.displacements, 3);
-  write_array(out, "RF" + suffix, result.forces, 3);
-  write_array(out, "S" + suffix, collect(result.stresses, in_vtk_order), 6);
-  write_array(out, "von_mises" + suffix, result.von_mises);
-  if (!result.temperatures.empty()) write_array(out, "NT" + suffix, result.temperatures);
-  if (last) out << "</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";
+void VtuWriter::finish(const StepResult* state) {
+  *out_ << "</PointData>\n<CellData>\n";
+  const auto material_of = [&](const Element& element) { return model_->sections[element.section].material + 1; };
+  write_array(*out_, "element", collect(model_->elements, &Element::number));
+  write_array(*out_, "material", collect(model_->elements, material_of));
+  for (int end = 0; end < 2 && state != nullptr && !state->end_forces.empty(); ++end) {
+    const auto at_end = [end](const EndForces& forces) { return forces[end]; };
+    write_array(*out_, fmt::format("SF{}", end + 1), collect(state->end_forces, at_end), 6);
+  }
+  *out_ << "</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";
 }
 
 }  // namespace app

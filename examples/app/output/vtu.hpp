@@ -1,15 +1,29 @@
-// A VTK unstructured grid for ParaView and meshio, written as the steps finish. The last step's fields are U, RF, S,
-// von_mises and, if there are temperatures, NT; those of earlier steps are U_step1 and so on.
 #pragma once
 
 #include <ostream>
+#include <string>
 
-#include "analysis/static_analysis.hpp"
+#include "analysis/results.hpp"
 #include "deck/model.hpp"
 
 namespace app {
 
-/// Steps must come in order. The first begins the file with the mesh, and the last ends it.
-void write_vtu(std::ostream& out, const Model& model, const StepResult& result);
+/// A VTK unstructured grid for ParaView and meshio, written as results arrive.
+class VtuWriter {
+ public:
+  /// Begins the file with the mesh.
+  VtuWriter(std::ostream& out, const Model& model);
+
+  /// U, RF, S and von_mises; UR and RM if the model has rotations, and NT if it has temperatures. A mode has only U
+  /// and UR. `suffix` ends each name.
+  void add(const StepResult& result, const std::string& suffix = "");
+
+  /// Ends the file, with the members' end forces SF1 and SF2 in `state` if there is one.
+  void finish(const StepResult* state);
+
+ private:
+  std::ostream* out_;
+  const Model* model_;
+};
 
 }  // namespace app

@@ -226,7 +226,8 @@ __global__ __launch_bounds__(threads<T, n>) void one_each(Array out, Array in, A
     if constexpr (operation == Operation::qr) status = triangulate(A, values.matrix<T>(k));
     verdicts.statuses == nullptr ? report(verdicts, k, status) : void(verdicts.statuses[k] = status);
   }
-  if constexpr (operation != Operation::lu_solve) transfer<false>(A, out, k, count);
+  if constexpr (operation != Operation::lu_solve && (operation != Operation::lu || n > 1))
+    transfer<false>(A, out, k, count);
 }
 
 template <class T, Operation operation, int n = largest_for(operation)>

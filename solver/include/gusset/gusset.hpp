@@ -4,12 +4,15 @@
 #include <gusset/armadillo.hpp>
 #include <gusset/band_mat.hpp>
 #include <gusset/batch.hpp>
+#include <gusset/bordered.hpp>
+#include <gusset/condensation.hpp>
 #include <gusset/cuda.hpp>
 #include <gusset/errors.hpp>
 #include <gusset/full_mat.hpp>
 #include <gusset/make_matrix.hpp>
 #include <gusset/matrix_market.hpp>
 #include <gusset/meta_mat.hpp>
+#include <gusset/modes.hpp>
 #include <gusset/pattern.hpp>
 #include <gusset/pending_solve.hpp>
 #include <gusset/report.hpp>

@@ -1,0 +1,183 @@
+// Hilber, Hughes and Taylor's method, in the form that keeps M a + C v + f(u) = p exact at the end of each increment.
+// Newmark's formulas then work on a mixture b of the true accelerations a:
+//
+//   u1 = u0 + h v0 + h^2 ((1/2 - beta) b0 + beta b1),   v1 = v0 + h ((1 - gamma) b0 + gamma b1),
+//   b1 = (1 + alpha) a1 - alpha a0,                     beta = (1 - alpha)^2 / 4,  gamma = 1/2 - alpha.
+#include <gusset/make_matrix.hpp>
+
+#include "analysis/newton.hpp"
+#include "analysis/procedures.hpp"
+
+namespace app {
+namespace {
+
+/// M and C over all degrees of freedom, so that their products hold the forces on the supports too.
+class Inertia {
+ public:
+  explicit Inertia(const Structure& structure)
+      : damping_(structure.model.damping), all_(structure.model, none_, std::vector<bool>(structure.model.dofs())) {
+    const Model& model = structure.model;
+    mass_ = gusset::make_matrix<double>(
+        all_.pattern(), {.backend = "cpu", .storage = gusset::Storage::band, .threads = structure.settings.threads});
+    if (damping_.stiffness != 0) {
+      stiffness_ = mass_->clone();
+      assemble(*stiffness_, all_, structure.colouring,
+               stiffness_matrix(model, {.temperatures = model.initial_temperatures}));
+    }
+    assemble(*mass_, all_, structure.colouring, mass_matrix(model));
+  }
+
+  /// M a + C v.
+  Field forces(Field accelerations, const Field& velocities) const {
+    add_multiple(accelerations, damping_.mass, velocities);
+    Field sum = product(*mass_, accelerations);
+    if (stiffness_) add_multiple(sum, damping_.stiffness, product(*stiffness_, velocities));
+    return sum;
+  }
+
+ private:
+  Field product(const Stiffness::Matrix& matrix, const Field& x) const {
+    std::vector<double> values = all_.gather(x);
+    const gusset::MatrixView<double> column{values.data(), all_.size(), 1};
+    matrix.multiply(column, column);
+    Field result(x.size());
+    all_.scatter(values, result);
+    return result;
+  }
+
+  Damping damping_;
+  Constraints none_;
+  Unknowns all_;
+  std::unique_ptr<Stiffness::Matrix> mass_;
+  std::unique_ptr<Stiffness::Matrix> stiffness_;
+};
+
+class Integrator {
+ public:
+  explicit Integrator(Structure& structure)
+      : structure_(structure),
+        step_(structure.step()),
+        inertia_(structure),
+        alpha_(step_.alpha),
+        beta_((1 - alpha_) * (1 - alpha_) / 4),
+        gamma_(0.5 - alpha_) {}
+
+  /// The mass matrix may be singular, so the first accelerations come from the matrix of the increments. That is right
+  /// to the order of the method, and needs no factors of its own.
+  void start() {
+    const double h = step_.increments.first;
+    const Loads loads = structure_.loading.at(0);
+    const Field ahead = structure_.support_motion(prescribed(h));
+    Field& v = structure_.velocities;
+    now_.accelerations.resize(v.size());
+    for (const Index dof : supported_dofs()) {
+      if (ahead[dof] == 0) v[dof] = 0;
+      now_.accelerations[dof] = 2 * (ahead[dof] - h * v[dof]) / (h * h);
+    }
+    structure_.constraints.expand(v);
+    structure_.constraints.expand(now_.accelerations);
+    Field forces = structure_.out_of_balance(loads);
+    add_multiple(forces, -1, inertia_.forces(now_.accelerations, v));
+    if (step_.large) {
+      structure_.stiffness.make_tangent(structure_.configuration(loads), loads, weights(h));
+    } else {
+      structure_.stiffness.make_linear(loads.temperatures, weights(h));
+    }
+    add_multiple(now_.accelerations, weights(h).mass, structure_.stiffness.solve(forces));
+    now_.velocities = v;
+    now_.mixture = now_.accelerations;
+  }
+
+  Attempt advance(const Increment& increment) {
+    const double h = increment.size;
+    const Loads loads = structure_.loading.at(increment.end / step_.period);
+    const Field start = structure_.displacements;
+    const Field ahead = prescribed(increment.end + h);
+    Rates next;
+    const auto inertial = [&] {
+      next = rates(h, start, loads.prescribed, ahead);
+      return inertia_.forces(next.accelerations, next.velocities);
+    };
+
+    Attempt attempt;
+    Field restrained;
+    if (step_.large) {
+      attempt = find_equilibrium(structure_, loads, restrained, weights(h), inertial);
+      if (!attempt.failure.empty()) return attempt;
+    } else {
+      structure_.stiffness.make_linear(loads.temperatures, weights(h));
+      add_multiple(structure_.displacements, 1, structure_.support_motion(loads.prescribed));
+      restrained = structure_.out_of_balance(loads);
+      add_multiple(restrained, -1, inertial());
+      add_multiple(structure_.displacements, 1, structure_.stiffness.solve(restrained));
+    }
+    const Field forces = inertial();
+    now_ = std::move(next);
+    structure_.velocities = now_.velocities;
+    structure_.record(loads, {increment.end, increment.ends_step, restrained, forces, now_.accelerations});
+    return attempt;
+  }
+
+ private:
+  struct Rates {
+    Field velocities;
+    Field accelerations;
+    Field mixture;
+  };
+
+  Field prescribed(double time) const { return structure_.loading.at(time / step_.period).prescribed; }
+
+  std::vector<Index> supported_dofs() const {
+    std::vector<Index> dofs;
+    for (Index dof = 0; dof < structure_.model.dofs(); ++dof) {
+      if (structure_.loading.supported()[dof]) dofs.push_back(dof);
+    }
+    return dofs;
+  }
+
+  /// The derivative of M a1 + C v1 + K u1.
+  Weights weights(double h) const {
+    const Damping& damping = structure_.model.damping;
+    const double velocity = gamma_ / (beta_ * h);
+    return {1 + velocity * damping.stiffness, 1 / ((1 + alpha_) * beta_ * h * h) + velocity * damping.mass};
+  }
+
+  /// At the end of an increment, for the present displacements. Supports take central differences of their own
+  /// motion instead, because Newmark's formulas would ring after each of its corners.
+  Rates rates(double h, const Field& start, const Field& at_end, const Field& ahead) const {
+    Rates next = now_;
+    const Field& u = structure_.displacements;
+    for (std::size_t i = 0; i < u.size(); ++i) {
+      const double b0 = now_.mixture[i];
+      const double b1 = ((u[i] - start[i]) / h - now_.velocities[i]) / (beta_ * h) - (0.5 / beta_ - 1) * b0;
+      next.mixture[i] = b1;
+      next.velocities[i] += h * ((1 - gamma_) * b0 + gamma_ * b1);
+      next.accelerations[i] = (b1 + alpha_ * now_.accelerations[i]) / (1 + alpha_);
+    }
+    for (const Index dof : supported_dofs()) {
+      next.velocities[dof] = (ahead[dof] - start[dof]) / (2 * h);
+      next.accelerations[dof] = (ahead[dof] - 2 * at_end[dof] + start[dof]) / (h * h);
+      next.mixture[dof] = 0;
+    }
+    for (Field* field : {&next.velocities, &next.accelerations, &next.mixture}) structure_.constraints.expand(*field);
+    return next;
+  }
+
+  Structure& structure_;
+  const Step& step_;
+  Inertia inertia_;
+  double alpha_;
+  double beta_;
+  double gamma_;
+  Rates now_;
+};
+
+}  // namespace
+
+void run_dynamics(Structure& structure) {
+  Integrator integrator(structure);
+  integrator.start();
+  march(structure, [&](const Increment& increment) { return integrator.advance(increment); });
+}
+
+}  // namespace app

@@ -1,0 +1,72 @@
+// Keywords that ask for tables in the .dat file.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "deck/draft.hpp"
+
+namespace app {
+namespace {
+
+using Field = Print::Field;
+
+/// Reads a print request; `fields_of` gives the tables of a variable, or none if it is unknown. The first request
+/// of a step replaces those of earlier steps. Output cannot change the answer, so what is not understood only warns.
+template <class FieldsOf>
+void read_print(Draft& draft, SetTable& sets, std::string_view key, Keyword& keyword, Cursor& cursor,
+                FieldsOf fields_of) {
+  Diagnostics& diagnostics = draft.model.diagnostics;
+  const bool has_set = keyword.text(key).has_value();
+  const auto every = static_cast<Index>(std::clamp(keyword.number_or("FREQUENCY", 1), 0.0, 1e9));
+  const bool switched_off = every == 0;
+  keyword.text("GLOBAL");  // there are no local systems
+  if (const auto parameter = keyword.unread()) {
+    diagnostics.warn(keyword.where(), fmt::format("the parameter {} of {} is ignored", *parameter, keyword.spelling()));
+  }
+  if (!has_set && !switched_off) {
+    diagnostics.warn(keyword.where(), fmt::format("{} without {} is ignored", keyword.spelling(), key));
+  }
+  if (!has_set || switched_off) {
+    cursor.skip_data();
+    return;
+  }
+  const Target set{keyword.where(), sets.mention(keyword.word(key))};
+  while (const DataLine* line = cursor.next_data()) {
+    for (std::size_t field = 0; field < line->size(); ++field) {
+      const std::string variable = canonical((*line)[field]);
+      const std::vector<Field> fields = fields_of(variable);
+      for (const Field table : fields) draft.model.steps.back().prints.push_back({set, table, every});
+      if (!variable.empty() && fields.empty()) {
+        diagnostics.warn(line->where(), fmt::format("{} cannot print {}", keyword.spelling(), excerpt(variable)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void read_node_print(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  const std::string totals = canonical(keyword.text("TOTALS").value_or("NO"));
+  draft.model.steps.back().has_node_print = true;
+  read_print(draft, draft.node_sets, "NSET", keyword, cursor, [&](std::string_view variable) {
+    std::vector<Field> fields;
+    if (variable == "U") fields.push_back(Field::displacement);
+    if (variable == "UR") fields.push_back(Field::rotation);
+    if (variable == "RM") fields.push_back(Field::moment);
+    if (variable == "RF" && totals != "ONLY") fields.push_back(Field::force);
+    if (variable == "RF" && totals != "NO") fields.push_back(Field::total_force);
+    return fields;
+  });
+}
+
+void read_element_print(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  draft.model.steps.back().has_element_print = true;
+  read_print(draft, draft.element_sets, "ELSET", keyword, cursor, [](std::string_view variable) {
+    std::vector<Field> fields;
+    if (variable == "S") fields.push_back(Field::stress);
+    if (variable == "SF") fields.push_back(Field::end_forces);
+    return fields;
+  });
+}
+
+}  // namespace app

@@ -1,0 +1,169 @@
+// Keywords that give elements their material and their size.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include <fmt/core.h>
+
+#include "deck/draft.hpp"
+
+namespace app {
+namespace {
+
+using Kind = Draft::Assignment::Kind;
+using std::numbers::pi;
+
+Section& open_section(Draft& draft, Keyword& keyword, Kind kind, std::string material = {}) {
+  const Id set = draft.element_sets.mention(keyword.word("ELSET"));
+  keyword.refuse_unread();
+  draft.assignments.push_back({{keyword.where(), set}, kind, std::move(material)});
+  return draft.model.sections.emplace_back();
+}
+
+const DataLine& required_line(const Keyword& keyword, Cursor& cursor, std::size_t fields, std::string_view form) {
+  const DataLine* line = cursor.next_data();
+  if (line == nullptr) keyword.fail(fmt::format("{} needs a line of the form: {}", keyword.spelling(), form));
+  line->expect_at_most(fields, form);
+  return *line;
+}
+
+double positive(const DataLine& line, std::size_t field, std::string_view what) {
+  const double value = line.number(field, what);
+  if (value <= 0) line.fail(fmt::format("{} must be positive, not {}", what, value));
+  return value;
+}
+
+// The shear factors are those of Abaqus.
+
+/// The torsion constant is Saint-Venant's series.
+void shape_rectangle(Section& section, double a, double b) {
+  const auto [thin, wide] = std::minmax(a, b);
+  double sum = 0;
+  for (double k = 1; k < 100; k += 2) sum += std::tanh(k * pi * wide / (2 * thin)) / std::pow(k, 5);
+  section.size = a * b;
+  section.inertia = {a * b * b * b / 12, b * a * a * a / 12};
+  section.torsion = wide * thin * thin * thin * (1.0 / 3 - 64 / std::pow(pi, 5) * thin / wide * sum);
+  section.shear_factor = 0.85;
+  section.reach = {a / 2, b / 2};
+}
+
+/// With half-axes a and b, and a hole of the same shape that is `hole` times as large.
+void shape_ellipse(Section& section, double a, double b, double hole) {
+  const double kept = 1 - std::pow(hole, 4);
+  section.size = pi * a * b * (1 - hole * hole);
+  section.inertia = {pi / 4 * a * b * b * b * kept, pi / 4 * b * a * a * a * kept};
+  section.torsion = pi * std::pow(a * b, 3) / (a * a + b * b) * kept;
+  section.shear_factor = hole > 0 ? 0.53 : 0.89;
+  section.reach = {a, b};
+  section.round = true;
+}
+
+enum class Profile { general, rectangle, circle, pipe };
+
+Profile profile_of(Keyword& keyword) {
+  return static_cast<Profile>(keyword.choice("SECTION", {"GENERAL", "RECT", "CIRC", "PIPE"}));
+}
+
+void read_profile(Section& section, Profile profile, const Keyword& keyword, Cursor& cursor) {
+  if (profile == Profile::general) {
+    const DataLine& line = required_line(keyword, cursor, 5, "area, I11, I12, I22, torsion constant");
+    if (line.number_or(2, "I12", 0) != 0) line.fail("I12 must be zero; give the section in its principal axes");
+    section.size = positive(line, 0, "the area");
+    section.inertia = {positive(line, 1, "I11"), positive(line, 3, "I22")};
+    section.torsion = positive(line, 4, "the torsion constant");
+  } else if (profile == Profile::rectangle) {
+    const DataLine& line = required_line(keyword, cursor, 2, "width along axis 1, width along axis 2");
+    shape_rectangle(section, positive(line, 0, "the first width"), positive(line, 1, "the second width"));
+  } else if (profile == Profile::pipe) {
+    const DataLine& line = required_line(keyword, cursor, 2, "outer radius, wall thickness");
+    const double radius = positive(line, 0, "the radius");
+    const double wall = positive(line, 1, "the wall thickness");
+    if (wall > radius) line.fail("the wall is thicker than the radius");
+    shape_ellipse(section, radius, radius, 1 - wall / radius);
+  } else {  // one number is Abaqus's radius; two are CalculiX's diameters
+    const DataLine& line = required_line(keyword, cursor, 2, "radius; or the diameters along axes 1 and 2");
+    const double first = positive(line, 0, "the radius");
+    if (line.size() == 1) return shape_ellipse(section, first, first, 0);
+    shape_ellipse(section, first / 2, positive(line, 1, "the second diameter") / 2, 0);
+  }
+}
+
+void read_first_axis(Section& section, const DataLine& line) {
+  line.expect_at_most(3, "the direction of axis 1 (3 numbers)");
+  section.first_axis = read_unit_vector(line, 0, "the direction of axis 1");
+}
+
+Table constant(double value) { return {{0}, {value}}; }
+
+}  // namespace
+
+void read_solid_section(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  Section& section = open_section(draft, keyword, Kind::solid, keyword.word("MATERIAL"));
+  if (const DataLine* line = cursor.next_data()) {
+    line->expect_at_most(1, "thickness or area");
+    section.size = line->number(0, "the thickness or area");  // solids have no use for it, so it may be zero
+    draft.assignments.back().values = 1;
+  }
+}
+
+void read_beam_section(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  keyword.word("SECTION");
+  const Profile profile = profile_of(keyword);
+  if (profile == Profile::general) keyword.fail("a general section takes *BEAM GENERAL SECTION");
+  Section& section = open_section(draft, keyword, Kind::beam, keyword.word("MATERIAL"));
+  read_profile(section, profile, keyword, cursor);
+  if (const DataLine* line = cursor.next_data()) read_first_axis(section, *line);
+}
+
+void read_general_section(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  const Profile profile = profile_of(keyword);
+  const bool named = keyword.text("MATERIAL").has_value();
+  Material own;
+  if (!named && keyword.text("DENSITY")) own.density = constant(keyword.number_or("DENSITY", 0));
+  if (own.density.at(0) < 0) keyword.fail("the density must not be negative");
+  Section& section = open_section(draft, keyword, Kind::beam, named ? keyword.word("MATERIAL") : "");
+  read_profile(section, profile, keyword, cursor);
+  if (named) {
+    if (const DataLine* line = cursor.next_data()) read_first_axis(section, *line);
+    return;
+  }
+
+  // Abaqus leaves the axis's line blank for the default, so the elastic constants are whichever line is last.
+  constexpr std::string_view form = "Young's modulus, shear modulus, expansion coefficient";
+  DataLine line = required_line(keyword, cursor, 3, form);
+  if (cursor.at_data()) {
+    read_first_axis(section, line);
+    line = required_line(keyword, cursor, 3, form);
+  }
+  const double young = positive(line, 0, "Young's modulus");
+  own.young = constant(young);
+  own.poisson = constant(young / (2 * positive(line, 1, "the shear modulus")) - 1);
+  if (line.size() > 2) own.expansion = constant(line.number(2, "the expansion coefficient"));
+  own.name = "of the section for " + keyword.word("ELSET");
+  own.where = keyword.where();
+  section.material = static_cast<Id>(draft.model.materials.size());
+  draft.model.materials.push_back(std::move(own));
+}
+
+/// The first line has the degrees of freedom, and is blank for a spring along its own axis.
+void read_spring(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  Section& section = open_section(draft, keyword, Kind::axial_spring);
+  const DataLine* line =
+      &required_line(keyword, cursor, 2, "stiffness; after a line of degrees of freedom, unless for SPRINGA");
+  if (cursor.at_data()) {
+    for (std::size_t node = 0; node < line->size(); ++node)
+      section.directions[node] = read_direction_field(*line, node);
+    draft.assignments.back().kind = Kind::spring;
+    draft.assignments.back().values = static_cast<int>(line->size());
+    line = cursor.next_data();
+  }
+  line->expect_at_most(1, "stiffness");
+  section.size = positive(*line, 0, "the stiffness");
+}
+
+void read_mass(Draft& draft, Keyword& keyword, Cursor& cursor) {
+  Section& section = open_section(draft, keyword, Kind::mass);
+  section.size = positive(required_line(keyword, cursor, 1, "mass"), 0, "the mass");
+}
+
+}  // namespace app

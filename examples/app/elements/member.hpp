@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "deck/model.hpp"
+#include "elements/configuration.hpp"
+#include "elements/deformations.hpp"
+
+namespace app {
+
+/// N, V1, V2, T, M1, M2: what the part towards the second node exerts on a section, along and about the member's axes.
+using SectionForces = std::array<double, 6>;
+using EndForces = std::array<SectionForces, 2>;
+
+/// The normal stress of largest magnitude in a section. It is N / A alone if the section's shape is not known, and
+/// zero for a spring.
+double fibre_stress(const Section& section, const SectionForces& forces);
+
+/// A truss bar, a spring along its own axis, or a beam: Timoshenko's for B31, and Euler and Bernoulli's for B33. The
+/// strain energy is half the sum of rigidity * deformation^2, and forces and tangents are its exact derivatives.
+/// See element.hpp for the calls.
+class Member {
+ public:
+  Member(const Model& model, const Element& element, const Configuration& configuration);
+
+  std::string_view flaw() const;
+  void add_stiffness(double weight, gusset::MatrixView<double> k) const;
+  void add_mass(double weight, gusset::MatrixView<double> k) const;
+  void add_geometric_stiffness(std::span<const double> motion, gusset::MatrixView<double> k) const;
+  void add_internal_forces(std::span<double> forces) const;
+  void add_body_load(const BodyLoad& load, std::span<double> forces) const { add_line_load(line_load(load), forces); }
+
+  /// The force on each unit of length. `face` is that of a Pressure.
+  Vector3 line_load(const BodyLoad& load) const;
+  Vector3 line_load(int face, double value) const;
+  void add_line_load(const Vector3& load, std::span<double> forces) const;
+
+  /// Under this line load, and the member's own inertia if there are `accelerations`.
+  EndForces end_forces(const Vector3& load, std::span<const double> accelerations) const;
+
+ private:
+  static constexpr int size = 12;
+  using Nodal = std::array<Vector3, 4>;  ///< along and about the global axes at the first node, then at the second
+  using Resultants = std::array<double, deformation_count>;
+
+  void set_rigidities(const Material& material, double temperature, bool shears);
+  Nodal gather(std::span<const double> field) const;
+  void scatter(const Nodal& values, std::span<double> field) const;
+  std::array<Vector3, 3> current_axes() const;
+  Resultants resultants() const;
+  Nodal internal_forces() const;
+  Nodal equivalent_loads(const Vector3& load) const;
+  void add_curvature(const Resultants& resultants, double weight, gusset::MatrixView<double> k) const;
+
+  const Section* section_;
+  Kinematics kinematics_;
+  std::array<Index, 4> first_dofs_{};  ///< of the parts of a Nodal; -1 for rotations that the member does not have
+  Chord chord_;
+  Resultants rigidities_{};
+  double thermal_stretch_ = 0;
+  double density_ = 0;
+  Vector3 rotary_inertia_{};  ///< second moments of area that count as mass, about the three axes
+  MemberMotion motion_{};
+  MemberMotion geometry_{};  ///< the motion that the geometry follows: all of it, or none
+  Deformations<1> deformations_;
+};
+
+}  // namespace app

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "output/dat.hpp"
+#include "output/output_files.hpp"
+#include "output/picture.hpp"
+#include "output/series.hpp"
+#include "output/vtu.hpp"
+
+namespace app {
+
+/// All that a run writes: NAME.dat, NAME.vtu, NAME.svg and, if there is more than one result, NAME.series/.
+class ResultFiles {
+ public:
+  /// Opens the files at once, so that a folder that cannot be written costs no solve.
+  ResultFiles(const Model& model, const std::filesystem::path& folder, const std::string& name);
+
+  void add(const StepResult& result);
+
+  /// Ends the files with the latest result, whether or not the deck went on, and gives them their names.
+  std::vector<std::filesystem::path> commit();
+
+ private:
+  const Model& model_;
+  OutputFiles files_;
+  DatWriter dat_;
+  VtuWriter vtu_;
+  std::ostream& svg_;
+  Picture picture_;
+  std::optional<Series> series_;
+  std::optional<StepResult> state_;       ///< the latest result that moved the model
+  std::optional<StepResult> first_mode_;  ///< it stands in for that, if nothing moves the model
+};
+
+}  // namespace app

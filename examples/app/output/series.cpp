@@ -1,0 +1,39 @@
+#include "output/series.hpp"
+
+#include <fmt/core.h>
+
+#include "output/vtu.hpp"
+
+namespace app {
+
+void Series::add(const StepResult& result) {
+  const Step& step = model_->steps[result.summary.number - 1];
+  const bool is_due = result.ends_step || result.summary.time - time_ > 0.00999 * step.period;
+  if (step.finds_modes() ? result.mode > 0 : is_due) write_frame(result);
+}
+
+void Series::finish(const StepResult* last) {
+  if (last != nullptr && last->summary.time > time_) write_frame(*last);
+  for (const auto& [name, frames] : collections_) {
+    files_->create(folder_ / name) << "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n"
+                                   << "<Collection>\n"
+                                   << frames << "</Collection>\n</VTKFile>\n";
+  }
+}
+
+void Series::write_frame(const StepResult& result) {
+  const StepSummary& step = result.summary;
+  const bool is_mode = result.mode > 0;
+  const std::string name = is_mode ? fmt::format("step{}_mode{}.vtu", step.number, result.mode)
+                                   : fmt::format("step{}_{}.vtu", step.number, step.increments);
+  files_->write_part(folder_ / name, [&](std::ostream& out) {
+    VtuWriter vtu(out, *model_);
+    vtu.add(result);
+    vtu.finish(is_mode ? nullptr : &result);
+  });
+  collections_[is_mode ? fmt::format("modes_step{}.pvd", step.number) : "steps.pvd"] += fmt::format(
+      "<DataSet timestep=\"{:.12g}\" file=\"{}\"/>\n", is_mode ? static_cast<double>(result.mode) : step.time, name);
+  if (!is_mode) time_ = step.time;
+}
+
+}  // namespace app

@@ -1,0 +1,46 @@
+// Vibration modes and buckling factors, by shift-invert Lanczos on any matrix and back end.
+//
+// Both matrices are symmetric and n x n, and the nonzeros of the second lie within the pattern of K. Their entries
+// never change. K's settings choose where and how the solves run; K's factors are used if it has any, and it keeps
+// those that it gains. Each call takes both matrices for its whole duration.
+//
+// Every pair is checked by its residual, and a count of negative pivots proves that no eigenvalue was skipped. Fewer
+// than `count` come back only if there are no more. InputError means wrong shapes or entries; SolveError, a mechanism
+// without mass, or a check that failed; ResourceError, too little memory for two sets of factors.
+#pragma once
+
+#include <vector>
+
+#include <gusset/export.hpp>
+#include <gusset/meta_mat.hpp>
+
+namespace gusset {
+
+template <class T>
+struct Modes {
+  std::vector<T> values;   ///< ascending; a repeated eigenvalue appears once for each of its shapes
+  std::vector<T> vectors;  ///< n x values.size(), column-major; the largest entry of each is positive
+
+  /// Of the solves. `factorizations` counts all that the call made, and `seconds` sums over them and over all solves.
+  Report report;
+  double residual = 0;  ///< the largest backward error of a pair, after scaling to a unit diagonal
+
+  MatrixView<const T> shapes() const { return {vectors.data(), report.n, static_cast<Index>(values.size())}; }
+};
+
+/// The lowest eigenvalues of K x = lambda M x, with x'Mx = 1. M is positive semidefinite, so equations may lack mass.
+/// K may be singular, as for a free body, or indefinite, as beyond a buckling load.
+template <class T>
+GUSSET_API Modes<T> lowest_modes(MetaMat<T>& K, const MetaMat<T>& M, Index count);
+
+/// The same for the eigenvalues nearest to `shift`.
+template <class T>
+GUSSET_API Modes<T> modes_near(MetaMat<T>& K, const MetaMat<T>& M, Index count, double shift);
+
+/// The lowest positive factors that make K + lambda G singular, where K is positive definite and G is the geometric
+/// stiffness of a load. The largest entry of each shape is one. Factors more than a million times the one of least
+/// magnitude, of either sign, count as infinite.
+template <class T>
+GUSSET_API Modes<T> buckling_modes(MetaMat<T>& K, const MetaMat<T>& G, Index count);
+
+}  // namespace gusset

@@ -1,0 +1,213 @@
+// Beams, trusses, springs and plane elements against theory.
+#include <cmath>
+#include <numbers>
+
+#include <fmt/format.h>
+
+#include "elements/vector3.hpp"
+#include "tests/app/support.hpp"
+
+namespace app::test {
+namespace {
+
+using std::numbers::pi;
+
+/// With axis 1 along y, so that axis 2 is z. E = 1000 and G = 400.
+constexpr const char* general =
+    "*BEAM GENERAL SECTION, ELSET=E, SECTION=GENERAL, DENSITY=2.\n5., 0.3, 0., 0.7, 0.2\n0., 1., 0.\n1000., 400., "
+    "1e-3\n";
+constexpr const char* clamped = "*BOUNDARY\n1, ENCASTRE\n";
+
+std::string shaped(std::string_view shape, std::string_view sizes) {
+  return fmt::format(
+      "*MATERIAL, NAME=M\n*ELASTIC\n1000., 0.25\n*DENSITY\n2.\n*BEAM SECTION, ELSET=E, MATERIAL=M, SECTION={}\n{}\n0., "
+      "1., 0.\n",
+      shape, sizes);
+}
+
+/// Along x from node 1, 10 long, with the sets ALL, TIP and E.
+std::string line(std::string_view type, int elements, const Vector3& axis = {1, 0, 0}) {
+  std::string deck = "*NODE, NSET=ALL\n";
+  for (int k = 0; k <= elements; ++k)
+    deck += fmt::format("{}, {}\n", k + 1, fmt::join(10.0 * k / elements * axis, ", "));
+  deck += fmt::format("*NSET, NSET=TIP\n{}\n*ELEMENT, TYPE={}, ELSET=E\n", elements + 1, type);
+  for (int k = 1; k <= elements; ++k) deck += fmt::format("{0}, {0}, {1}\n", k, k + 1);
+  return deck;
+}
+
+/// Of the last node of a model with rotations.
+double tip(const StepResult& result, int direction) {
+  const std::size_t size = result.displacements.size();
+  return result.displacements[direction < 3 ? size / 2 - 3 + direction : size - 6 + direction];
+}
+
+std::vector<double> eigenvalues(const std::string& deck) { return solve(deck).back().summary.eigenvalues; }
+
+/// A 2 x 1 sheet of one quadrilateral or two triangles, 0.5 thick, with the sets ALL, LEFT, BASE and E. P2 of element 1
+/// is its right edge.
+std::string sheet(const ElementTraits& type) {
+  const bool quadratic = type.nodes > 4;
+  std::string deck =
+      "*NODE, NSET=ALL\n1, 0, 0\n2, 2, 0\n3, 2, 1\n4, 0, 1\n5, 0.9, 0\n6, 2, 0.5\n7, 1.1, 1\n8, 0, 0.5\n9, 1, 0.5\n";
+  deck += fmt::format("*NSET, NSET=LEFT\n1, 4, 8\n*NSET, NSET=BASE\n1, 2, 5\n*ELEMENT, TYPE={}, ELSET=E\n", type.name);
+  if (type.faces == 4) deck += quadratic ? "1, 1, 2, 3, 4, 5, 6, 7, 8\n" : "1, 1, 2, 3, 4\n";
+  if (type.faces == 3) deck += quadratic ? "1, 1, 2, 3, 5, 6, 9\n2, 1, 3, 4, 9, 7, 8\n" : "1, 1, 2, 3\n2, 1, 3, 4\n";
+  return deck +
+         "*MATERIAL, NAME=M\n*ELASTIC\n1000., 0.25\n*DENSITY\n2.\n*EXPANSION\n1e-3\n*SOLID SECTION, ELSET=E, "
+         "MATERIAL=M\n0.5\n"
+         "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 0.\n*BOUNDARY\nLEFT, 1\nBASE, 2\n";
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("app");
+
+TEST_CASE("a cantilever is exact at its nodes under end loads, line loads and heat") {
+  for (const int elements : {1, 3}) {
+    const auto results =
+        solve(line("B33", elements) + general + clamped + "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 0.\n" +
+              step("*CLOAD\nTIP, 1, 1.\nTIP, 2, 2.\nTIP, 3, 3.\nTIP, 4, 4.") +
+              step("*CLOAD, OP=NEW\n*DLOAD\nE, P1, 2.\nE, P2, 3.") +
+              step("*DLOAD, OP=NEW\nE, PX, 1.\nE, PY, 2.\nE, GRAV, 0.3, 0, 0, 1") +
+              step("*DLOAD, OP=NEW\n*TEMPERATURE\nALL, 7."));
+    const std::array motion{10 / 5000.0, 2 / (3 * 0.7), 3 / (3 * 0.3), 40 / 80.0, -300 / 600.0, 200 / 1400.0};
+    const SectionForces root{1, 2, 3, 4, -30, 20};
+    for (int k = 0; k < 6; ++k) {
+      CHECK(tip(results[0], k) == near(motion[k]));
+      CHECK(results[0].end_forces.front()[0][k] == near(root[k]));
+      CHECK(results[0].end_forces.back()[1][k] == near(k < 4 ? root[k] : 0));
+    }
+    for (const StepResult& spread : {results[1], results[2]}) {
+      CHECK(tip(spread, 1) == near(2 * 10 / (8 * 0.7)));
+      CHECK(tip(spread, 2) == near(3 * 10 / (8 * 0.3)));
+      CHECK(spread.end_forces.front()[0][5] == near(100));
+      CHECK(spread.end_forces.back()[1][1] == near(0));
+      CHECK(spread.summary.balance.imbalance < 1e-12);
+    }
+    CHECK(tip(results[2], 0) == near(100 / (2 * 5000.0)));
+    CHECK(tip(results[3], 0) == near(0.07));
+  }
+}
+
+TEST_CASE("sections have their stiffness and their fibre stress, and B31 shears") {
+  const std::string loads = clamped + step("*CLOAD\nTIP, 3, 1.\nTIP, 4, 1.");
+  const auto check = [&](const std::string& section, double inertia, double torsion, double shear_area, double reach) {
+    const StepResult slender = solve(line("B33", 2) + section + loads).back();
+    CHECK(tip(slender, 2) == near(1 / (3 * inertia)));
+    CHECK(tip(slender, 3) == near(10 / (400 * torsion), 1e-3));
+    CHECK(slender.summary.von_mises.value == near(10 * reach / inertia));
+    CHECK(tip(solve(line("B31", 2) + section + loads).back(), 2) == near(1 / (3 * inertia) + 10 / (400 * shear_area)));
+  };
+  check(shaped("RECT", "1., 2."), 8.0 / 12, 0.2287 * 2, 0.85 * 2, 1);
+  check(shaped("CIRC", "0.5"), pi / 64, pi / 32, 0.89 * pi / 4, 0.5);
+  check(shaped("CIRC", "1., 1."), pi / 64, pi / 32, 0.89 * pi / 4, 0.5);
+  check(shaped("PIPE", "2., 1."), 15 * pi / 4, 15 * pi / 2, 0.53 * 3 * pi, 2);
+}
+
+TEST_CASE("a beam's answer turns with it") {
+  const Vector3 axis{2.0 / 7, 3.0 / 7, 6.0 / 7};
+  const Vector3 across{3.0 / 7, -6.0 / 7, 2.0 / 7};
+  const StepResult result = solve(line("B33", 3, axis) + replaced(general, "0., 1., 0.", "5., -3., 8.") + clamped +
+                                  step("*CLOAD\nTIP, 1, 3.\nTIP, 2, -6.\nTIP, 3, 2."))
+                                .back();
+  for (int k = 0; k < 3; ++k) CHECK(tip(result, k) == near(7 / (3 * 0.7) * across[k]));
+}
+
+TEST_CASE("a beam's frequencies in bending, torsion and stretching") {
+  const std::string beam = line("B33", 20) + general;
+  const std::string modes = "*STEP\n*FREQUENCY\n8\n*END STEP\n";
+  const auto bending = [](double root, double inertia) { return std::pow(root / 10, 4) * 1000 * inertia / 10; };
+  const std::vector<double> held = eigenvalues(beam + clamped + modes);
+  CHECK(held.at(0) == near(bending(1.8751041, 0.3), 1e-6));
+  CHECK(held.at(1) == near(bending(1.8751041, 0.7), 1e-6));
+  CHECK(held.at(2) == near(std::pow(pi / 20, 2) * 400 * 0.2 / 2, 1e-3));
+  CHECK(eigenvalues(beam + clamped + "ALL, 2, 6\n" + modes).at(0) == near(std::pow(pi / 20, 2) * 500, 1e-3));
+
+  const std::vector<double> free = eigenvalues(beam + modes);
+  for (int k = 0; k < 6; ++k) CHECK(free.at(k) == near(0, 1e-7));
+  CHECK(free.at(6) == near(bending(4.7300407, 0.3), 1e-4));
+}
+
+TEST_CASE("a beam buckles by compression, by its own weight, and sideways") {
+  const std::string beam = line("B33", 20) + replaced(general, "5., 0.3, 0., 0.7, 0.2", "5., 0.001, 0., 0.7, 0.004");
+  const auto factor = [&](std::string_view lines) {
+    return eigenvalues(beam + fmt::format("*STEP\n*BUCKLE\n1\n{}\n*END STEP\n", lines)).at(0);
+  };
+  const std::string root = clamped;
+  CHECK(factor(root + "*CLOAD\nTIP, 1, -1.") == near(pi * pi / 400, 1e-6));
+  CHECK(factor(root + "*DLOAD\nE, PX, -1.") == near(7.8373 / 1000, 2e-3));
+  CHECK(factor(root + "*CLOAD\nTIP, 2, 1.") == near(4.013 * std::sqrt(1.6) / 100, 5e-3));
+  CHECK(factor("*BOUNDARY\n1, 1, 4\nTIP, 2, 4\n*CLOAD\n1, 6, -1.\nTIP, 6, 1.") == near(pi * std::sqrt(1.6) / 10, 5e-3));
+}
+
+TEST_CASE("an end moment rolls a beam into a circle") {
+  const double angle = 1.5 * pi;
+  const StepResult result =
+      solve(line("B33", 10) + general + clamped + "ALL, ZSYMM\n" +
+            fmt::format("*STEP, NLGEOM\n*STATIC\n0.1, 1.\n*CLOAD\nTIP, 6, {}\n*END STEP\n", angle * 70))
+          .back();
+  CHECK(tip(result, 5) == near(angle, 1e-6));
+  CHECK(tip(result, 0) == near(10 * std::sin(angle) / angle - 10, 1e-3));
+  CHECK(tip(result, 1) == near(10 * (1 - std::cos(angle)) / angle, 1e-3));
+  CHECK(result.summary.balance.imbalance < 1e-9);
+}
+
+TEST_CASE("a curved beam bends and twists as Bathe and Bolourchi's bend does") {
+  std::string deck = "*NODE\n";
+  for (int k = 0; k <= 8; ++k)
+    deck += fmt::format("{}, {}, {}\n", k + 1, 100 - 100 * std::cos(k * pi / 32), 100 * std::sin(k * pi / 32));
+  deck += "*ELEMENT, TYPE=B33, ELSET=E\n";
+  for (int k = 1; k <= 8; ++k) deck += fmt::format("{0}, {0}, {1}\n", k, k + 1);
+  const StepResult result =
+      solve(deck + "*BEAM GENERAL SECTION, ELSET=E\n1., 0.0833333, 0., 0.0833333, 0.1666667\n1e7, 5e6\n" + clamped +
+            "*STEP, NLGEOM\n*STATIC\n0.2, 1.\n*CLOAD\n9, 3, 600.\n*END STEP\n")
+          .back();
+  CHECK(tip(result, 0) == near(-13.5, 0.01));
+  CHECK(tip(result, 1) == near(-23.5, 0.01));
+  CHECK(tip(result, 2) == near(53.4, 0.01));
+  CHECK(result.summary.balance.imbalance < 1e-9);
+}
+
+TEST_CASE("springs carry their shares, and those to the ground have their own place in the balance") {
+  const StepResult result =
+      solve(line("SPRINGA", 1) +
+            "*SPRING, ELSET=E\n\n10.\n*ELEMENT, TYPE=SPRING1, ELSET=G\n2, 2\n*SPRING, ELSET=G\n1\n30.\n"
+            "*ELEMENT, TYPE=SPRING2, ELSET=T\n3, 2, 1\n*SPRING, ELSET=T\n1, 1\n60.\n*BOUNDARY\n1, 1, 3\n2, 2, 3\n" +
+            step("*CLOAD\n2, 1, 100."))
+          .back();
+  CHECK(result.displacements[3] == near(1));
+  CHECK(result.end_forces[0][0][0] == near(10));
+  CHECK(result.end_forces[1][0][0] == near(30));
+  CHECK(result.end_forces[2][0][0] == near(60));
+  CHECK(result.summary.balance.reactions.force[0] == near(-70));
+  CHECK(result.summary.balance.springs.force[0] == near(-30));
+  CHECK(result.summary.balance.imbalance < 1e-14);
+}
+
+TEST_CASE("a beam that is free to spin is named") {
+  require_error<gusset::SolveError>(
+      [] { solve(line("B33", 2) + general + step("*BOUNDARY\n1, 1, 3\nTIP, 2, 3\n*CLOAD\n2, 2, 1.")); },
+      {"is free to", "about x"});
+}
+
+TEST_CASE("every plane element is exact under a uniform pull and under heat") {
+  for (const ElementTraits& type : element_types) {
+    if (!type.is_plane()) continue;
+    INFO(std::string(type.name));
+    const auto results = solve(sheet(type) + step("*DLOAD\n1, P2, -8.") +
+                               step("*DLOAD, OP=NEW\n*TEMPERATURE\nALL, 10.") + step("*DLOAD\nE, GRAV, 3., 0, -1, 0"));
+    const bool is_thin = type.family == Family::plane_stress;
+    CHECK(results[0].displacements[6] == near(is_thin ? 0.016 : 0.015));
+    CHECK(results[0].displacements[7] == near(is_thin ? -0.002 : -0.0025));
+    CHECK(results[0].stresses[2][0] == near(8));
+    CHECK(results[0].stresses[2][2] == near(is_thin ? 0 : 2));
+    CHECK(results[0].summary.balance.reactions.force[0] == near(-4));
+    CHECK(results[1].displacements[7] == near(is_thin ? 0.01 : 0.0125));
+    CHECK(results[1].stresses[2][2] == near(is_thin ? 0 : -10));
+    CHECK(results[2].summary.balance.reactions.force[1] == near(6));
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace app::test
