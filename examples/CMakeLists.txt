@@ -62,15 +62,10 @@ target_link_libraries(gusset-app
 gusset_warnings(gusset-app)
 
 add_executable(gusset-program app/main.cpp)
-set_target_properties(gusset-program PROPERTIES OUTPUT_NAME gusset)
-target_compile_definitions(gusset-program PRIVATE GUSSET_VERSION="${PROJECT_VERSION}")
+set_target_properties(gusset-program PROPERTIES OUTPUT_NAME gusset INSTALL_RPATH $ORIGIN/${GUSSET_BIN_TO_LIB})
+file(RELATIVE_PATH examples ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/gusset/examples)
+target_compile_definitions(gusset-program PRIVATE GUSSET_VERSION="${PROJECT_VERSION}" GUSSET_EXAMPLES="${examples}")
 target_link_libraries(gusset-program PRIVATE gusset-app CLI11::CLI11)
 gusset_warnings(gusset-program)
 
-# Each tutorial checks its own answer, so the tests run them too.
-foreach(lesson 1_assemble_and_solve 2_reuse_the_factors 3_find_a_mechanism)
-  add_executable(tutorial_${lesson} tutorial/${lesson}.cpp)
-  target_link_libraries(tutorial_${lesson} PRIVATE gusset::gusset)
-  gusset_warnings(tutorial_${lesson})
-  set_property(DIRECTORY APPEND PROPERTY GUSSET_TUTORIALS tutorial_${lesson})
-endforeach()
+add_subdirectory(tutorial)

@@ -240,7 +240,10 @@ GUSSET_API void register_backend(const std::string& name, Backend& backend);
 /// The back end of that name, loaded first if it is a module. Throws ResourceError, with the reason, if it cannot be.
 GUSSET_API Backend& find_backend(const std::string& name);
 
-/// The same, but null rather than load anything.
+/// Whether the cuda back end can run here. It loads the module.
+GUSSET_API bool gpu_present();
+
+/// As `find_backend`, but null rather than load anything.
 Backend* loaded_backend(const std::string& name);
 
 /// Every name that the `backend` setting accepts besides "auto".

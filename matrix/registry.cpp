@@ -83,6 +83,15 @@ Backend& find_backend(const std::string& name) {
   throw ResourceError(fmt::format("the {} back end is not available: {}", name, registry().failures[name]));
 }
 
+bool gpu_present() {
+  try {
+    find_backend("cuda").engine({});  // acquires nothing
+    return true;
+  } catch (const ResourceError&) {
+    return false;
+  }
+}
+
 std::vector<std::string> backend_names() {
   std::set<std::string> others{"cluster"};
   std::error_code ignored;

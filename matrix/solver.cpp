@@ -35,15 +35,6 @@ class Entered {
   Engine& engine_;
 };
 
-bool gpu_present() {
-  try {
-    find_backend("cuda").engine({});  // acquires nothing
-    return true;
-  } catch (const ResourceError&) {
-    return false;
-  }
-}
-
 }  // namespace
 
 /// One solve, from choosing a back end if there are no factors yet to writing the report.

@@ -9,7 +9,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # The library's contract, tested through its public interface; detail/ has what cannot be reached that way.
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp matrix/*.cpp batch/*.cpp solver/*.cpp detail/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp matrix/*.cpp batch/*.cpp plugin/*.cpp solver/*.cpp detail/*.cpp)
 add_executable(gusset-tests ${sources})
 target_include_directories(gusset-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(gusset-tests PRIVATE -O1 -Wall -Wextra)

@@ -73,6 +73,13 @@ app::Summary run_with_progress(const std::string& deck, const std::string& folde
   return app::run_deck(deck, folder, settings, clear_and_warn, [&](const std::string& text) { line.show(text); });
 }
 
+std::optional<std::string> installed_examples() {
+  std::error_code missing;
+  const auto program = std::filesystem::read_symlink("/proc/self/exe", missing);
+  const auto folder = std::filesystem::canonical(program.parent_path() / GUSSET_EXAMPLES, missing);
+  return missing ? std::nullopt : std::optional(folder.string());
+}
+
 int execute(int argc, char** argv, bool json) {
   CLI::App program("Gusset solves structural models and linear systems, and checks every answer.", "gusset");
   program.set_version_flag("--version", GUSSET_VERSION);
@@ -121,7 +128,7 @@ int execute(int argc, char** argv, bool json) {
   if (*run) return print(run_with_progress(input, out, flags.settings()), json);
   if (*solve) return warn_and_print(app::solve_system({input, right_hand_sides, out}, flags.settings()), json);
   if (*modes) return warn_and_print(app::find_modes(request, flags.settings()), json);
-  if (*info) return warn_and_print(gusset::system_info(), json);
+  if (*info) return warn_and_print(app::Installation{gusset::system_info(), installed_examples()}, json);
   throw gusset::InputError("a command is needed: run, solve, modes or info (--help describes them)");
 }
 

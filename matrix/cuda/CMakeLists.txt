@@ -5,7 +5,8 @@ add_library(gusset_cuda SHARED
   entry_kernels.cu full_solve.cu pivot_kernels.cu split_kernels.cu sweep.cu tile_factor.cu tile_solve.cu
   vector_kernels.cu)
 add_library(gusset::cuda ALIAS gusset_cuda)
-set_target_properties(gusset_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
+set_target_properties(gusset_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden EXPORT_NAME cuda
+  INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(gusset_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(gusset_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr;$<$<BOOL:${GUSSET_WERROR}>:--Werror=all-warnings>>")
@@ -13,4 +14,5 @@ target_link_libraries(gusset_cuda PUBLIC gusset
   PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver fmt::fmt OpenMP::OpenMP_CXX)
 # The module's own copy of the CUDA runtime stays apart from the host's.
 target_link_options(gusset_cuda PRIVATE LINKER:--exclude-libs,ALL)
+gusset_exports(gusset_cuda)
 gusset_warnings(gusset_cuda)

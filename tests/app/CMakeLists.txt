@@ -19,8 +19,3 @@ foreach(suite app-data cuda-app cuda-app-data app-calculix app-gmsh app-meshio)
   add_test(NAME ${suite} COMMAND gusset-app-tests --test-suite=${suite})
   set_property(TEST ${suite} PROPERTY SKIP_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
-
-get_property(tutorials DIRECTORY ${PROJECT_SOURCE_DIR}/examples PROPERTY GUSSET_TUTORIALS)
-foreach(tutorial IN LISTS tutorials)
-  add_test(NAME ${tutorial} COMMAND ${tutorial})
-endforeach()

@@ -27,6 +27,7 @@ struct Analysis {
   std::optional<double> memory_target = {};
 };
 constexpr Analysis sideways_load{"whole run", "*STATIC\n*CLOAD\nTIP, 2, 1.\n*NODE PRINT, NSET=TIP\nU", 1};
+constexpr Analysis hosted{"gusset-ccx", sideways_load.step};
 constexpr Analysis ten_modes{"ten modes", "*FREQUENCY\n10"};
 
 /// The brick of models.hpp.
@@ -100,7 +101,7 @@ double largest_difference(const Run& run, const Run& reference) {
 }
 
 void against_calculix(const Record& record, const Brick& brick, const Analysis& analysis, double target,
-                      const char* backend = "cpu") {
+                      const char* backend = "cpu", bool inside_calculix = false) {
   const fs::path folder = fs::temp_directory_path() / fmt::format("gusset-bench-{}", getpid());
   const fs::path program = fs::read_symlink("/proc/self/exe").parent_path() / "gusset";
   fs::create_directory(folder);
@@ -108,7 +109,11 @@ void against_calculix(const Record& record, const Brick& brick, const Analysis& 
   setenv("OMP_NUM_THREADS", std::to_string(omp_get_max_threads()).c_str(), 1);  // CalculiX's default is one
   const auto peer = run_in(folder, {"ccx", "model"});
   std::vector<Run> runs(3);
-  for (Run& run : runs) run = run_in(folder, {program.c_str(), "run", "model.inp", "--backend", backend}).value();
+  fmt::output_file((folder / "solver.toml").string()).print("[solver]\nbackend = '{}'\n", backend);
+  const std::string host = program.string() + "-ccx";
+  const std::vector command = inside_calculix ? std::vector{"env", "GUSSET_CONFIG=solver.toml", host.c_str(), "model"}
+                                              : std::vector{program.c_str(), "run", "model.inp", "--backend", backend};
+  for (Run& run : runs) run = run_in(folder, command).value();
   fs::remove_all(folder);
   std::ranges::sort(runs, {}, &Run::ms);
   const Run& own = runs[1];
@@ -126,6 +131,10 @@ void against_calculix(const Record& record, const Brick& brick, const Analysis& 
 std::vector<Case> program_cases() {
   return {{"cpu-run-column", "gusset run against CalculiX", false,
            [](const Record& record) { against_calculix(record, column, sideways_load, 4); }},
+          {"cpu-ccx", "gusset-ccx against ccx on the column", false,
+           [](const Record& record) { against_calculix(record, column, hosted, 2, "cpu", true); }},
+          {"gpu-ccx", "the same on the GPU", true,
+           [](const Record& record) { against_calculix(record, column, hosted, 2, "cuda", true); }},
           {"cpu-modes", "ten modes of the column against CalculiX", false,
            [](const Record& record) { against_calculix(record, column, ten_modes, 2); }},
           {"gpu-modes", "the same on the GPU", true,

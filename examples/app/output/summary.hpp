@@ -34,12 +34,16 @@ struct Summary {
   double residual = 0;
 };
 
+struct Installation : gusset::SystemInfo {
+  std::optional<std::string> examples;  ///< their folder, once the program is installed
+};
+
 /// Warnings are left to the caller, as they belong on standard error.
 std::string as_text(const Summary& summary);
-std::string as_text(const gusset::SystemInfo& system);
+std::string as_text(const Installation& system);
 
 std::string as_json(const Summary& summary);
-std::string as_json(const gusset::SystemInfo& system);
+std::string as_json(const Installation& system);
 std::string error_as_json(std::string_view message, int exit_code);
 
 }  // namespace app

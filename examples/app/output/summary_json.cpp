@@ -93,7 +93,7 @@ std::string as_json(const Summary& summary) {
   return dump(object);
 }
 
-std::string as_json(const gusset::SystemInfo& system) {
+std::string as_json(const Installation& system) {
   Json backends = Json::array();
   for (const gusset::BackendInfo& backend : system.backends) {
     backends.push_back({{"name", backend.name},
@@ -106,6 +106,7 @@ std::string as_json(const gusset::SystemInfo& system) {
                {"blas", system.blas},
                {"blas_kernel", system.blas_kernel},
                {"threads", system.threads},
+               {"examples", or_null(system.examples)},
                {"warnings", system.warnings}});
 }
 

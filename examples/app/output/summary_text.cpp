@@ -123,7 +123,7 @@ std::string as_text(const Summary& summary) {
   return text;
 }
 
-std::string as_text(const gusset::SystemInfo& system) {
+std::string as_text(const Installation& system) {
   std::string text = fmt::format("Gusset {}\n", system.version);
   for (const gusset::BackendInfo& backend : system.backends) {
     text += row(backend.name, backend.unavailable.value_or("available"));
@@ -132,7 +132,7 @@ std::string as_text(const gusset::SystemInfo& system) {
     }
   }
   return text + row("BLAS", system.blas) + row("BLAS kernel", system.blas_kernel) +
-         row("threads", std::to_string(system.threads));
+         row("threads", std::to_string(system.threads)) + (system.examples ? row("examples", *system.examples) : "");
 }
 
 }  // namespace app

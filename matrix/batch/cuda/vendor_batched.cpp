@@ -16,7 +16,7 @@ void multiply(Site& site, const Job& job) {
   const Number alpha(job.alpha, job.scalar);
   const Number beta(job.beta, job.scalar);
   const cudaDataType type = data_type(job.scalar);
-  const auto& [Y, A, X] = std::tie(job.out, job.in, job.extra);
+  const Array &Y = job.out, &A = job.in, &X = job.extra;
   if (Y.pointers == nullptr && A.pointers == nullptr && X.pointers == nullptr) {
     GUSSET_CUDA(cublasGemmStridedBatchedEx_64(site.context.blas(), operation(job), CUBLAS_OP_N, Y.rows, Y.cols, X.rows,
                                               alpha.address(), A.column(0, 0), type, A.stride, A.step, X.column(0, 0),

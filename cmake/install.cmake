@@ -1,0 +1,50 @@
+# The installed tree and the Debian packages. Every path in them is relative, so the tree can be moved.
+include(CMakePackageConfigHelpers)
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/gusset)
+
+# What a back end is written against, which is outside the compatibility promise.
+set(backend_headers backend.hpp batch/job.hpp determinant.hpp elementwise.hpp entries.hpp memory.hpp ordering/layout.hpp
+  structure.hpp tile.hpp)
+foreach(header IN LISTS backend_headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES matrix/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gusset/detail/matrix/${folder})
+endforeach()
+
+install(TARGETS gusset gusset_backend EXPORT gussetTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT gussetTargets NAMESPACE gusset:: DESTINATION ${package})
+install(DIRECTORY matrix/include/ solver/include/ solver/plugin/include/ TYPE INCLUDE)
+write_basic_package_version_file(gussetConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/gussetConfig.cmake ${PROJECT_BINARY_DIR}/gussetConfigVersion.cmake ${gusset_FORTRAN_SOURCE}
+  DESTINATION ${package})
+
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/gusset.pc.in gusset.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/gusset.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(TARGET gusset_cuda)
+  install(TARGETS gusset_cuda EXPORT gussetCudaTargets COMPONENT cuda)
+  install(EXPORT gussetCudaTargets NAMESPACE gusset:: DESTINATION ${package} COMPONENT cuda)
+endif()
+if(TARGET gusset-program)
+  install(TARGETS gusset-program)
+  install(DIRECTORY examples/models examples/settings examples/tutorial
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/gusset/examples)
+endif()
+install(DIRECTORY docs TYPE DOC)
+install(FILES README.md TYPE DOC)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Gusset developers" CACHE STRING "The maintainer of the Debian packages")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION math)
+set(CPACK_DEBIAN_MAIN_PACKAGE_NAME gusset)
+set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS libarmadillo-dev)
+set(CPACK_DEBIAN_CCX_PACKAGE_DEPENDS "gusset (= ${PROJECT_VERSION}), calculix-ccx")
+set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "gusset (= ${PROJECT_VERSION})")  # NVIDIA's libraries come from many sources
+include(CPack)

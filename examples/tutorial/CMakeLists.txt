@@ -1,0 +1,30 @@
+# Also a project of its own, which shows how a host uses an installed Gusset. Each lesson checks its answer.
+cmake_minimum_required(VERSION 3.25)
+project(gusset_tutorial LANGUAGES C CXX)
+if(NOT TARGET gusset::gusset)
+  find_package(gusset REQUIRED)
+endif()
+enable_testing()
+
+function(lesson source)
+  cmake_path(GET source STEM name)
+  add_executable(tutorial_${name} ${source} ${ARGN})
+  target_link_libraries(tutorial_${name} PRIVATE gusset::gusset)
+  target_compile_options(tutorial_${name} PRIVATE -Wall -Wextra $<$<BOOL:${GUSSET_WERROR}>:-Werror>)
+  add_test(NAME tutorial_${name} COMMAND tutorial_${name})
+endfunction()
+
+lesson(1_assemble_and_solve.cpp)
+lesson(2_reuse_the_factors.cpp)
+lesson(3_find_a_mechanism.cpp)
+lesson(4_call_from_c.c)
+
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+  enable_language(Fortran)
+  lesson(5_call_from_fortran.f90 ${gusset_FORTRAN_SOURCE})
+endif()
+
+lesson(6_register_a_back_end.cpp)
+target_link_libraries(tutorial_6_register_a_back_end PRIVATE gusset::backend)

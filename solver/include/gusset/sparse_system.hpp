@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <gusset/make_matrix.hpp>
+
+namespace gusset {
+
+/// For a host that hands over its whole compressed matrix before each solve, and does not say what has changed.
+/// It takes one call at a time.
+class GUSSET_API SparseSystem {
+ public:
+  explicit SparseSystem(Settings settings = default_settings()) : settings_(std::move(settings)) {}
+
+  /// Takes the host's entries. The ordering is kept if they lie where the last ones did, and the factors too if they
+  /// are the same. It throws as `make_matrix` and `add` do, and then holds no matrix.
+  MetaMat<double>& assign(const Compressed& where, std::span<const double> values);
+
+  /// Those of the latest `assign`, until the next. Each throws InputError if there is none. Changing the matrix's
+  /// entries other than by `assign` is not noticed.
+  MetaMat<double>& matrix() const;
+  const Pattern& pattern() const;
+
+ private:
+  bool lies_as_before(const Compressed& where) const;
+
+  Settings settings_;
+  std::optional<Pattern> pattern_;
+  std::unique_ptr<MetaMat<double>> matrix_;
+  Compressed form_;  ///< without its lists
+  std::vector<Index> offsets_;
+  std::vector<std::int32_t> indices_;
+  std::vector<double> values_;
+};
+
+}  // namespace gusset

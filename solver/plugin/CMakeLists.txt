@@ -1,0 +1,10 @@
+target_sources(gusset PRIVATE c/interface.cpp)
+target_include_directories(gusset PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+set(gusset_FORTRAN_SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/c/gusset.f90 CACHE INTERNAL "The Fortran module")
+
+if(GUSSET_CALCULIX)
+  add_subdirectory(calculix)
+endif()
+if(GUSSET_PYTHON)
+  add_subdirectory(python)
+endif()

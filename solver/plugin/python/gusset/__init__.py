@@ -1,0 +1,11 @@
+"""Gusset: a dense and banded direct solver that checks every answer.
+
+Calls take the keys of a settings file as keywords, as in `solve(K, f, backend="cuda")`, and a file as `config=`.
+They release the GIL while they work.
+"""
+
+from . import batch
+from ._core import Error, InputError, ResourceError, SolveError
+from ._solving import Factors, factorize, modes, solve
+
+__all__ = ["Error", "Factors", "InputError", "ResourceError", "SolveError", "batch", "factorize", "modes", "solve"]

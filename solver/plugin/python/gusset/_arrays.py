@@ -1,0 +1,68 @@
+"""NumPy, CuPy and PyTorch arrays under one set of calls. Results are made by the library of the arguments."""
+
+import importlib
+from typing import Any
+
+import numpy
+
+from ._core import InputError
+
+Array = Any
+_DLPACK_CPU = 1
+_LEGACY_STREAM = 1
+
+
+def library(array: Array) -> Any:
+    names = {kind.__module__.partition(".")[0] for kind in type(array).__mro__} & {"cupy", "torch"}
+    return importlib.import_module(names.pop()) if names else numpy
+
+
+def as_array(array: Array) -> Array:
+    if library(array) is numpy:
+        return numpy.asarray(array)
+    return array.detach() if hasattr(array, "detach") else array
+
+
+def type_name(array: Array) -> str:
+    return str(getattr(array.dtype, "name", array.dtype)).removeprefix("torch.")
+
+
+def require_real(array: Array, name: str) -> None:
+    if not type_name(array).startswith(("float", "int", "uint", "bool")):
+        raise InputError(f"{name} must hold real numbers, not {type_name(array)}")
+
+
+def empty(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    module = library(like)
+    if module.__name__ == "cupy":
+        with like.device:
+            return module.empty(shape, dtype=dtype)
+    return numpy.empty(shape, dtype) if module is numpy else like.new_empty(shape, dtype=getattr(module, dtype))
+
+
+def empty_by_columns(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    return empty(like, (*shape[:-2], shape[-1], shape[-2]), dtype).swapaxes(-1, -2)
+
+
+def copy_by_columns(array: Array, dtype: str) -> Array:
+    copy = empty_by_columns(array, tuple(array.shape), dtype)
+    copy[...] = array
+    return copy
+
+
+def gpu_of(array: Array) -> int | None:
+    if library(array) is numpy:
+        return None
+    kind, number = array.__dlpack_device__()
+    return None if kind == _DLPACK_CPU else int(number)
+
+
+def exported(array: Array) -> Any:
+    """Gusset works behind the default stream, and DLPack has that wait for whatever fills the array."""
+    return array if array is None or gpu_of(array) is None else array.__dlpack__(stream=_LEGACY_STREAM)
+
+
+def options(settings: dict[str, object], like: Array = None) -> dict[str, str]:
+    gpu = gpu_of(like)
+    located: dict[str, object] = {} if gpu is None else {"device": gpu}
+    return {key: str(value) for key, value in (located | settings).items()}

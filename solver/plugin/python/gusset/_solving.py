@@ -1,0 +1,92 @@
+"""Linear systems and eigenproblems."""
+
+import warnings
+from typing import Any
+
+import numpy
+
+from . import _arrays, _core
+from ._arrays import Array
+
+
+def _is_sparse(matrix: Array) -> bool:
+    return hasattr(matrix, "tocsr")
+
+
+def _assign(target: _core.Matrix, matrix: Array) -> None:
+    matrix = matrix.tocsr() if _is_sparse(matrix) else _arrays.as_array(matrix)
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise _core.InputError(f"the matrix must be square, but has the shape {tuple(matrix.shape)}")
+    _arrays.require_real(matrix, "the matrix")
+    if not _is_sparse(matrix):
+        return target.assign_full(_arrays.exported(_arrays.copy_by_columns(matrix, "float64")))
+    if _arrays.library(matrix.data) is not numpy:  # the ordering needs the pattern on the host
+        matrix = matrix.get()
+    used = matrix.indptr[-1]
+    target.assign_sparse(matrix.indptr, matrix.indices[:used], numpy.ascontiguousarray(matrix.data[:used], "float64"))
+
+
+class Factors:
+    """The factors of a copy of a matrix. `factorize` makes them."""
+
+    def __init__(self, matrix: Array, **settings: object) -> None:
+        self._matrix = _core.Matrix(_arrays.options(settings, matrix))
+        self.update(matrix)
+
+    def update(self, matrix: Array) -> None:
+        """Factors another matrix. A sparse one keeps the ordering if only its values differ, and the factors if not."""
+        _assign(self._matrix, matrix)
+        self._matrix.factorize()
+
+    def solve(self, b: Array, *, transposed: bool = False) -> Array:
+        """Solves for a vector, or for the columns of a matrix. The answer is a new float64 array of b's kind."""
+        b = _arrays.as_array(b.toarray() if _is_sparse(b) else b)
+        _arrays.require_real(b, "b")
+        if b.ndim not in (1, 2):
+            raise _core.InputError(f"b must be a vector or a matrix, but has the shape {tuple(b.shape)}")
+        x = _arrays.copy_by_columns(b[:, None] if b.ndim == 1 else b, "float64")
+        self._matrix.solve(_arrays.exported(x), transposed)
+        for warning in self.report["warnings"]:
+            warnings.warn(warning, RuntimeWarning, stacklevel=2)
+        return x[:, 0] if b.ndim == 1 else x
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """How the latest factorization and solve went, under the names of the C++ Report."""
+        return self._matrix.report()
+
+
+def factorize(matrix: Array, **settings: object) -> Factors:
+    """Factors a real square matrix: a NumPy, CuPy or PyTorch array, or a SciPy sparse one."""
+    return Factors(matrix, **settings)
+
+
+def solve(matrix: Array, b: Array, **settings: object) -> Array:
+    """Solves matrix @ x = b, and checks the answer."""
+    return Factors(matrix, **settings).solve(b)
+
+
+def _with_places_of(matrix: Array, other: Array) -> Array:
+    """The same matrix, with explicit zeros wherever the other has entries."""
+    own, more = matrix.tocoo(), other.tocoo()
+    places = (numpy.concatenate([own.row, more.row]), numpy.concatenate([own.col, more.col]))
+    return type(own)((numpy.concatenate([own.data, numpy.zeros(more.nnz)]), places), own.shape)
+
+
+def modes(
+    stiffness: Array, mass: Array, count: int, *, shift: float | None = None, **settings: object
+) -> tuple[Array, Array]:
+    """The lowest eigenvalues of K x = lambda M x, or those nearest to `shift`, and their shapes as columns.
+
+    The matrices are both sparse or both dense. The results are NumPy arrays, with x' M x = 1.
+    """
+    if _is_sparse(stiffness) != _is_sparse(mass):
+        raise _core.InputError("the stiffness and the mass must both be sparse, or both be dense")
+    if _is_sparse(stiffness) and stiffness.shape == mass.shape:
+        stiffness = _with_places_of(stiffness, mass)
+    options = _arrays.options(settings, stiffness)
+    left, right = _core.Matrix(options), _core.Matrix(options)
+    _assign(left, stiffness)
+    _assign(right, mass)
+    values, vectors = left.modes(right, count, shift)
+    return numpy.array(values), numpy.frombuffer(vectors).reshape(len(values), numpy.shape(stiffness)[0]).T.copy()

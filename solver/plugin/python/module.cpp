@@ -1,0 +1,131 @@
+// gusset._core: matrices, their solves and their modes.
+#include <mutex>
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string_view.h>
+
+#include <gusset/cuda.hpp>
+#include <gusset/modes.hpp>
+#include <gusset/sparse_system.hpp>
+
+#include "binding.hpp"
+
+namespace gusset::python {
+namespace {
+
+template <class T>
+using List = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+template <class T>
+using Columns = nb::ndarray<T, nb::ndim<2>, nb::f_contig>;
+
+template <class T>
+std::span<const T> span_of(const List<T>& list) {
+  return {list.data(), list.size()};
+}
+
+template <class T>
+MatrixView<T> view_of(const Columns<T>& array) {
+  return {array.data(), Index(array.shape(0)), Index(array.shape(1))};
+}
+
+/// Python's threads may share one of these, so its calls take turns.
+class Matrix {
+ public:
+  explicit Matrix(const Options& options) : settings_(settings_of(options)), sparse_(settings_) {}
+
+  template <class Integer>
+  void assign_sparse(const List<Integer>& offsets, const List<Integer>& indices, const List<double>& values) {
+    alone([&] {
+      full_.reset();
+      sparse_.assign({span_of(offsets), span_of(indices)}, span_of(values));
+    });
+  }
+
+  /// Borrows the entries, and keeps their array alive.
+  void assign_full(Columns<const double> entries) {
+    alone([&] {
+      full_.reset();
+      sparse_ = SparseSystem(settings_);
+      if (on_device(entries)) {
+        full_ = std::make_unique<FullMatCUDA<double>>(DeviceView(view_of(entries)), Part::whole, settings_);
+      } else {
+        full_ = std::make_unique<FullMat<double>>(view_of(entries), Part::whole, settings_);
+      }
+      std::swap(borrowed_, entries);
+    });
+  }
+
+  void solve(const Columns<double>& B, bool transposed) {
+    with([&](MetaMat<double>& A) {
+      const auto in_place = [&](auto X) { transposed ? A.solve_transposed(X, X) : A.solve(X, X); };
+      on_device(B) ? in_place(DeviceView(view_of(B))) : in_place(view_of(B));
+    });
+  }
+
+  template <class Call>
+  std::invoke_result_t<Call, MetaMat<double>&> with(const Call& call) {
+    return alone([&] { return call(held()); });
+  }
+
+  /// The mass is never shared between threads.
+  std::pair<std::vector<double>, nb::bytes> modes(Matrix& mass, Index count, std::optional<double> shift) {
+    Modes<double> found = with([&](MetaMat<double>& K) {
+      return shift ? modes_near(K, mass.held(), count, *shift) : lowest_modes(K, mass.held(), count);
+    });
+    return {std::move(found.values), nb::bytes(found.vectors.data(), found.vectors.size() * sizeof(double))};
+  }
+
+ private:
+  MetaMat<double>& held() { return full_ ? *full_ : sparse_.matrix(); }
+
+  template <class Call>
+  std::invoke_result_t<Call> alone(const Call& call) {
+    const WithoutGil released;
+    const std::lock_guard lock(mutex_);
+    return call();
+  }
+
+  std::mutex mutex_;
+  Settings settings_;
+  SparseSystem sparse_;
+  Columns<const double> borrowed_;
+  std::unique_ptr<MetaMat<double>> full_;
+};
+
+nb::dict describe(const Report& report) {
+  using namespace nb::literals;
+  const nb::object dict = nb::module_::import_("builtins").attr("dict");
+  const auto& [order, prepare, factor, solve] = report.seconds;
+  return nb::cast<nb::dict>(dict(
+      "n"_a = report.n, "backend"_a = report.backend, "storage"_a = to_string(report.storage),
+      "ordering"_a = to_string(report.ordering), "factorization"_a = to_string(report.factorization),
+      "precision"_a = to_string(report.precision), "iterations"_a = report.iterations, "fallback"_a = report.fallback,
+      "backward_error"_a = report.backward_error, "tolerance"_a = report.tolerance, "condition"_a = report.condition,
+      "digits"_a = report.digits, "warnings"_a = report.warnings, "half_bandwidth"_a = report.half_bandwidth,
+      "factor_bytes"_a = report.factor_bytes, "factorizations"_a = report.factorizations,
+      "seconds"_a = dict("order"_a = order, "prepare"_a = prepare, "factor"_a = factor, "solve"_a = solve)));
+}
+
+void bind(nb::module_& module) {
+  nb::set_leak_warnings(false);  // OpenSees keeps its solver until after Python has ended
+  const nb::exception<Error> error(module, "Error");
+  nb::exception<InputError>(module, "InputError", nb::make_tuple(error, nb::handle(PyExc_ValueError)));
+  nb::exception<SolveError>(module, "SolveError", error);
+  nb::exception<ResourceError>(module, "ResourceError", error);
+
+  nb::class_<Matrix>(module, "Matrix")
+      .def(nb::init<const Options&>())
+      .def("assign_sparse", &Matrix::assign_sparse<std::int32_t>)
+      .def("assign_sparse", &Matrix::assign_sparse<std::int64_t>)
+      .def("assign_full", &Matrix::assign_full)
+      .def("factorize", [](Matrix& self) { self.with([](auto& A) { A.factorize(); }); })
+      .def("solve", &Matrix::solve, nb::arg().noconvert(), nb::arg())
+      .def("modes", &Matrix::modes, nb::arg(), nb::arg(), nb::arg().none())
+      .def("report", [](Matrix& self) { return describe(self.with([](auto& A) { return A.report(); })); });
+  bind_batches(module);
+}
+
+}  // namespace
+}  // namespace gusset::python
+
+NB_MODULE(_core, module) { gusset::python::bind(module); }

@@ -1,0 +1,24 @@
+"""Gusset inside real hosts. `./dev hosts` installs them and runs this folder."""
+
+import os
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = SOURCE / "build"
+
+
+def run(*command, check=True, env=None, **options):
+    """Without this checkout's package on the path, so that what is installed has to stand alone."""
+    clean = {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "GUSSET_CONFIG")}
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+        env=clean | (env or {}),
+        **options,
+    )
+    assert not check or done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done

@@ -1,0 +1,47 @@
+import pytest
+from calculix_decks import compare, difference, results
+from conftest import BUILD, SOURCE, run
+
+
+@pytest.mark.parametrize("name", ["beam8p", "beam8f", "beamb", "shell1", "beamnlp", "contact1", "contact4", "beamhtfc"])
+def test_a_deck_of_calculix_agrees(name, tmp_path):
+    assert compare(name, tmp_path) == ("agrees, solved by Gusset", "")
+
+
+def through_both(folder, deck, settings="", threads=1):
+    (folder / "solver.toml").write_text(f"[solver]\n{settings}\n")
+    environment = {"GUSSET_CONFIG": "solver.toml", "OMP_NUM_THREADS": str(threads)}
+    for name, program in (("theirs", "ccx"), ("ours", BUILD / "gusset-ccx")):
+        (folder / f"{name}.inp").write_text(deck)
+        done = run(program, name, cwd=folder, env=environment, check=False)
+    if done.returncode == 0:
+        assert difference(results(folder / "ours"), results(folder / "theirs"))[0] <= 1e-5
+    return done
+
+
+CANTILEVER = (SOURCE / "examples/models/cantilever.inp").read_text()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_settings_are_followed(threads, tmp_path):
+    done = through_both(tmp_path, CANTILEVER, 'backend = "cpu"\nsymmetry = "general"', threads)
+    assert done.stderr == "gusset: took 1 of 1 systems: cpu band lu\n"
+
+
+def test_auto_leaves_what_does_not_fit_to_spooles_but_a_choice_is_refused(tmp_path):
+    done = through_both(tmp_path, CANTILEVER, "memory_limit = 1000")
+    assert done.returncode == 0 and "left to SPOOLES" in done.stderr and "took 0 of 1" in done.stderr
+    done = through_both(tmp_path, CANTILEVER, 'memory_limit = 1000\nbackend = "cpu"')
+    assert done.returncode == 4 and "memory_limit" in done.stderr
+    done = through_both(tmp_path, CANTILEVER, 'precison = "mixed"')
+    assert done.returncode == 2 and "precision" in done.stderr
+
+
+def test_auto_leaves_a_tree_to_spooles(tmp_path):
+    """In the order given, a binary tree is a band of half its size, though its sparse factors have no fill."""
+    nodes = range(1, 20001)
+    deck = "*NODE, NSET=ALL\n" + "".join(f"{k}, {k}., 0., 0.\n" for k in nodes)
+    deck += "*ELEMENT, TYPE=SPRINGA, ELSET=E\n" + "".join(f"{k}, {k}, {k // 2}\n" for k in nodes[1:])
+    deck += "*SPRING, ELSET=E\n\n1.\n*BOUNDARY\nALL, 2, 3\n1, 1\n"
+    deck += "*STEP\n*STATIC\n*CLOAD\n20000, 1, 1.\n*NODE PRINT, NSET=ALL\nU\n*END STEP\n"
+    assert "much slower than sparse factors" in through_both(tmp_path, deck, 'ordering = "natural"').stderr

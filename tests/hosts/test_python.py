@@ -1,0 +1,162 @@
+import threading
+import time
+
+import gusset
+import numpy as np
+import pytest
+from gusset import batch
+
+TYPES = ["float32", "float64", "complex64", "complex128"]
+
+
+@pytest.fixture(params=["numpy", "torch", "torch-cuda", "cupy"])
+def kind(request):
+    """Converts to the library's arrays, and back."""
+    module = pytest.importorskip(request.param.split("-")[0])
+    if request.param == "cupy":
+        return module.asarray, lambda a: a.get()
+    if request.param == "numpy":
+        return np.array, lambda a: a.view(np.ndarray)
+    device = "cuda" if request.param == "torch-cuda" else "cpu"
+    if device == "cuda" and not module.cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
+    return lambda a: module.tensor(a, device=device), lambda a: a.cpu().numpy()
+
+
+@pytest.fixture
+def sparse():
+    return pytest.importorskip("scipy.sparse")
+
+
+def random(*shape, dtype="float64"):
+    parts = np.random.default_rng(sum(shape)).uniform(-1, 1, (2, *shape))
+    return (parts[0] + 1j * parts[1] if dtype.startswith("complex") else parts[0]).astype(dtype)
+
+
+def chain(sparse, n):
+    return sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (n, n), format="csr")
+
+
+def test_dense_solves_leave_their_arguments_alone(kind):
+    there, back = kind
+    a, x = random(50, 50), random(50, 3)
+    given, b = there(a), there(a @ x)
+    factors = gusset.factorize(given)
+    np.testing.assert_array_equal(back(given), a)
+    given *= 0
+    np.testing.assert_allclose(back(factors.solve(b)), x, atol=1e-11)
+    np.testing.assert_allclose(back(factors.solve(there(a.T @ x[:, 0]), transposed=True)), x[:, 0], atol=1e-11)
+    np.testing.assert_array_equal(back(b), a @ x)
+    assert factors.report["factorizations"] == 1
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dia"])
+def test_every_sparse_format(sparse, form):
+    a = (chain(sparse, 300) + sparse.eye(300, k=2) / 4).asformat(form)
+    x = random(300)
+    np.testing.assert_allclose(gusset.solve(a, a @ x), x, atol=1e-9)
+
+
+def test_lists_integers_and_empty_systems():
+    np.testing.assert_allclose(gusset.solve([[2, 1], [0, 4]], [4, 8]), [1, 2])
+    assert gusset.solve(np.zeros((0, 0)), np.zeros(0)).shape == (0,)
+
+
+def test_update_keeps_what_has_not_changed(sparse):
+    a = chain(sparse, 300)
+    factors = gusset.factorize(a, precision="double")
+    factors.update(a.copy())
+    assert factors.report["factorizations"] == 1
+    a.data *= 2
+    a.indices, a.indptr = a.indices.astype("int64"), a.indptr.astype("int64")
+    factors.update(a)
+    assert factors.report["factorizations"] == 2
+    np.testing.assert_allclose(factors.solve(a @ np.ones(300)), 1)
+
+
+def test_settings_come_from_keywords_and_files(tmp_path, monkeypatch):
+    (tmp_path / "a.toml").write_text('[solver]\nprecision = "single"\n')
+    assert gusset.factorize(np.eye(2), config=tmp_path / "a.toml").report["precision"] == "single"
+    monkeypatch.setenv("GUSSET_CONFIG", str(tmp_path / "a.toml"))
+    assert gusset.factorize(np.eye(2)).report["precision"] == "single"
+    assert gusset.factorize(np.eye(2), precision="double").report["precision"] == "double"
+
+
+@pytest.mark.parametrize(
+    ("error", "phrase", "call"),
+    [
+        (gusset.SolveError, "singular", lambda: gusset.solve(np.ones((3, 3)), np.ones(3))),
+        (gusset.InputError, "square", lambda: gusset.solve(np.ones((3, 2)), np.ones(3))),
+        (gusset.InputError, "real", lambda: gusset.solve(np.eye(2), np.ones(2, complex))),
+        (gusset.InputError, "real", lambda: gusset.solve(1j * np.eye(2), np.ones(2))),
+        (gusset.InputError, "3", lambda: gusset.solve(np.eye(2), np.ones(3))),
+        (ValueError, "NaN", lambda: gusset.solve(np.eye(2), [1, np.nan])),
+        (gusset.InputError, "precision", lambda: gusset.solve(np.eye(2), [1, 1], precison="mixed")),
+        (gusset.ResourceError, "memory_limit", lambda: gusset.solve(np.eye(2), [1, 1], memory_limit=1)),
+        (gusset.InputError, "shape", lambda: batch.inverse(np.eye(2))),
+        (gusset.InputError, "types", lambda: batch.multiply(random(1, 2, 2), random(1, 2, 2, dtype="float32"))),
+        (gusset.InputError, "eigenvalues", lambda: batch.eigen(random(1, 2, 2), count=3)),
+        (gusset.SolveError, "matrix 0 of 1", lambda: batch.inverse(np.zeros((1, 2, 2)))),
+    ],
+)
+def test_failures_name_their_cause(error, phrase, call):
+    with pytest.raises(error, match=phrase):
+        call()
+
+
+def test_modes(sparse):
+    k, m = chain(sparse, 200), sparse.eye(200) + sparse.eye(200, k=5) / 4 + sparse.eye(200, k=-5) / 4
+    exact = np.sort(np.linalg.eigvals(np.linalg.solve(m.toarray(), k.toarray())).real)
+    for pair in ((k, m), (k.toarray(), m.toarray())):
+        values, shapes = gusset.modes(*pair, 4)
+        np.testing.assert_allclose(values, exact[:4], rtol=1e-8)
+        np.testing.assert_allclose(k @ shapes, m @ shapes * values, atol=1e-9)
+    np.testing.assert_allclose(gusset.modes(k, m, 1, shift=exact[50] + 1e-4)[0], exact[50:51])
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_batched_calls(kind, dtype):
+    there, back = kind
+
+    def close(found, expected):
+        np.testing.assert_allclose(found, expected, atol=300 * np.finfo(dtype).eps)
+
+    a, x, tall = (
+        random(9, 5, 5, dtype=dtype) + 4 * np.eye(5, dtype=dtype),
+        random(9, 5, 2, dtype=dtype),
+        random(9, 5, 3, dtype=dtype),
+    )
+    adjoint = a.conj().swapaxes(1, 2)
+    close(back(batch.multiply(there(tall[:1]), there(x), op="C")), tall[0].conj().T @ x)
+    factors, pivots = batch.lu(there(a))
+    close(back(batch.lu_solve(factors, pivots, there(adjoint @ x), op="C")), x)
+    close(a @ back(batch.lu_solve(factors, pivots, there(x[:1]))), x[[0] * 9])
+    close(back(batch.lu_inverse(factors, pivots)), np.linalg.inv(a))
+    close(back(batch.inverse(there(a))), np.linalg.inv(a))
+    lower = batch.cholesky(there(a + adjoint))
+    close(back(lower), np.linalg.cholesky(a + adjoint))
+    close(back(batch.cholesky_solve(lower, there((a + adjoint) @ x))), x)
+    q, r = map(back, batch.qr(there(tall)))
+    close(q @ r, tall)
+    u, s, vh = map(back, batch.svd(there(tall)))
+    close(u * s[:, None] @ vh, tall)
+    values, vectors = map(back, batch.eigen(there(a + adjoint), first=1, count=2))
+    close(values, np.linalg.eigvalsh(a + adjoint)[:, 1:3])
+    close((a + adjoint) @ vectors, vectors * values[:, None])
+
+    a[4] = 0
+    statuses = there(np.full(9, -1, "int32"))
+    batch.inverse(there(a), statuses=statuses)
+    assert list(back(statuses)) == [batch.Status.SINGULAR * (k == 4) for k in range(9)]
+
+
+def test_other_threads_run_during_a_solve():
+    a = random(3000, 3000)
+    factors = gusset.factorize(np.eye(2), threads=1, backend="cpu")
+    worker = threading.Thread(target=factors.update, args=(a,))
+    ticks = [time.perf_counter()]
+    worker.start()
+    while worker.is_alive():
+        time.sleep(0.001)
+        ticks.append(time.perf_counter())
+    assert max(np.diff(ticks)) < factors.report["seconds"]["factor"] / 2
