@@ -1,5 +1,6 @@
 include(${CMAKE_CURRENT_LIST_DIR}/gussetTargets.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/gussetCudaTargets.cmake OPTIONAL)
+include(${CMAKE_CURRENT_LIST_DIR}/gussetClusterTargets.cmake OPTIONAL)
 set(gusset_FORTRAN_SOURCE ${CMAKE_CURRENT_LIST_DIR}/gusset.f90)
 
 # Only the inline overloads of <gusset/armadillo.hpp> need Armadillo, and they take the host's own.

@@ -6,7 +6,7 @@ target_link_libraries(gusset INTERFACE "$<BUILD_INTERFACE:${ARMADILLO_LIBRARIES}
 target_compile_definitions(gusset PRIVATE GUSSET_VERSION="${PROJECT_VERSION}")
 target_sources(gusset PRIVATE
   accuracy.cpp dense_store.cpp device_store.cpp factoring.cpp faults.cpp host_columns.cpp memory.cpp meta_mat.cpp
-  pattern.cpp prepare.cpp refinement.cpp registry.cpp
+  pattern.cpp prepare.cpp ranks.cpp refinement.cpp registry.cpp spread_store.cpp
   scaling.cpp settings.cpp solver.cpp sparse_store.cpp store.cpp strategy.cpp structure.cpp system.cpp
   ordering/graph.cpp ordering/layout.cpp ordering/plan.cpp ordering/sloan.cpp ordering/sweeps.cpp
   cpu/backend.cpp cpu/blas_threads.cpp cpu/full_factors.cpp cpu/strip_factors.cpp cpu/survey.cpp cpu/sweep.cpp
@@ -24,5 +24,8 @@ target_include_directories(gusset_backend INTERFACE
 
 if(GUSSET_CUDA AND CMAKE_CUDA_COMPILER)
   add_subdirectory(cuda)
+endif()
+if(GUSSET_CLUSTER)
+  add_subdirectory(cluster)
 endif()
 add_subdirectory(batch)

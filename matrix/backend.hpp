@@ -201,6 +201,27 @@ struct Advice {
   bool mixed_pays = false;       ///< float factors repay their refinement within one solve
   bool tiles_pay = true;         ///< for band Cholesky, tiles beat the vendor's routines
   bool overlaps_upload = false;  ///< float Cholesky of a lower triangle can start before all of it has arrived
+  bool has_ldlt = true;          ///< otherwise LU takes indefinite matrices
+};
+
+/// The processes that solve together. All of them make each call, but for the first three.
+class GUSSET_API Ranks {
+ public:
+  virtual ~Ranks() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+  virtual double largest_share(Index n) const = 0;
+
+  /// As the public `on_all_ranks`. The calls below belong inside it.
+  virtual void together(const std::function<void()>& work) = 0;
+
+  virtual void broadcast(void* data, Index bytes, int from) = 0;
+
+  /// Throws MemoryShortage unless each node has this much for each of its ranks.
+  virtual void require(std::string_view what, Bytes needed) = 0;
+
+  virtual std::shared_ptr<const Spread> spread(Index n) = 0;
 };
 
 class GUSSET_API Backend {
@@ -228,6 +249,9 @@ class GUSSET_API Backend {
     throw Error("not supported");
   }
 
+  /// For a back end of several processes.
+  virtual Ranks* ranks(const Settings& /*settings*/) { return nullptr; }
+
   /// For a back end that takes batched calls. `stream` is the caller's.
   virtual std::unique_ptr<batched::Runner> batch_runner(const Settings& settings, void* /*stream*/) {
     throw InputError("the " + settings.backend + " back end has no batched calls");
@@ -239,6 +263,9 @@ GUSSET_API void register_backend(const std::string& name, Backend& backend);
 
 /// The back end of that name, loaded first if it is a module. Throws ResourceError, with the reason, if it cannot be.
 GUSSET_API Backend& find_backend(const std::string& name);
+
+/// Null unless the settings name the cluster back end.
+Ranks* ranks_of(const Settings& settings);
 
 /// Whether the cuda back end can run here. It loads the module.
 GUSSET_API bool gpu_present();

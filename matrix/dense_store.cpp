@@ -79,6 +79,7 @@ class DenseStore final : public Store<T> {
 template <class T>
 std::unique_ptr<Store<T>> make_dense_store(Index n, const Settings& settings) {
   check_size(n);
+  if (Ranks* const ranks = ranks_of(settings)) return make_spread_store<T>(*ranks, n, settings);
   require_within_limit("a full matrix", Bytes{sizeof(T)} * Bytes(n) * Bytes(n), settings);
   return DenseStore<T>::filled(n, false, settings.threads, [&](T* column, Index) { std::fill_n(column, n, T{0}); });
 }

@@ -14,6 +14,23 @@ struct GUSSET_API ForeignEntries {
   virtual void copy_to_host(void* to) const = 0;
 };
 
+/// How a full matrix lies over the ranks of a cluster: each holds the crossings of some rows and some columns.
+struct GUSSET_API Spread {
+  struct Lines {
+    std::vector<Equation> owned;  ///< by this rank, rising
+    std::vector<Equation> place;  ///< of each of the n lines among those, or -1
+  };
+
+  virtual ~Spread() = default;
+
+  /// On every rank, the value that the owner of this entry gave.
+  virtual double from_owner(Index row, Index col, double value) const = 0;
+
+  Lines rows;
+  Lines columns;
+  double largest_share = 0;  ///< the entries of the rank that has most
+};
+
 /// A read-only description of a matrix's entries: all that a back end sees of a MetaMat.
 struct Entries {
   Index n = 0;
@@ -26,7 +43,12 @@ struct Entries {
 
   std::shared_ptr<const ForeignEntries> foreign = {};  ///< null if `values` is host memory
 
-  Bytes bytes() const { return (is_float ? 4 : 8) * (structure ? Bytes(structure->nonzeros()) : Bytes(n) * Bytes(n)); }
+  std::shared_ptr<const Spread> spread = {};  ///< null unless `values` is one rank's share
+
+  Bytes bytes() const {
+    const Bytes full = spread ? spread->largest_share : Bytes(n) * Bytes(n);
+    return (is_float ? 4 : 8) * (structure ? Bytes(structure->nonzeros()) : full);
+  }
 };
 
 /// Calls visit(float{}) or visit(double{}).

@@ -82,6 +82,9 @@ void Factoring::load(const std::shared_ptr<const BandPlan>& plan, Index columns)
     return recipe;
   };
   state_.advice = backend.advise(work_of(entries, likely(false)), settings_);
+  if (!state_.advice.has_ldlt && settings_.symmetry == Symmetry::symmetric)
+    throw InputError(fmt::format("symmetry is \"symmetric\", but the {} back end has no LDLT; \"auto\" uses LU instead",
+                                 state_.backend));
   require_room(likely(settings_.precision != Precision::double_), false);
 
   EarlyFactors early{likely(true)};
@@ -91,8 +94,9 @@ void Factoring::load(const std::shared_ptr<const BandPlan>& plan, Index columns)
   operand_ = prepared().operand;
   early_ = std::move(early.result);
 
-  const Recipe in_double =
-      recipe_of(ladder(settings_.symmetry, prepared().character, Precision::double_, true).front());
+  std::vector<Rung> double_rungs = ladder(settings_.symmetry, prepared().character, Precision::double_, true);
+  if (!state_.advice.has_ldlt) leave_out_ldlt(double_rungs);
+  const Recipe in_double = recipe_of(double_rungs.front());
   state_.advice.mixed_pays = backend.advise(work_of(entries, in_double), settings_).mixed_pays;
   state_.precision = chosen_precision(in_double, columns, true);
   if (state_.precision == Precision::mixed && why_not_mixed_) {
@@ -103,6 +107,7 @@ void Factoring::load(const std::shared_ptr<const BandPlan>& plan, Index columns)
   // only if the host asked for mixed, and not for a large full matrix, where it costs more than double Cholesky.
   const bool brief = settings_.precision == Precision::automatic || (!plan && entries.n > 4096);
   state_.ladder = ladder(settings_.symmetry, prepared().character, state_.precision, brief);
+  if (!state_.advice.has_ldlt) leave_out_ldlt(state_.ladder);
   if (!rung().single || rung().method != early.recipe.method) early_.reset();
 }
 
@@ -146,7 +151,7 @@ bool Factoring::climb(bool broke_down, const std::string& trouble) {
   if (next->single != from.single) {
     why_not_mixed_ = fmt::format("single-precision factors {}", trouble);
     add_reason(state_.fallback, *why_not_mixed_);
-  } else if (next->method == Factorization::lu) {
+  } else if (from.method == Factorization::ldlt) {
     add_reason(state_.fallback, fmt::format("band LDLT factors {}, so LU with partial pivoting took over", trouble));
   }
   rungs.erase(rungs.begin(), next);

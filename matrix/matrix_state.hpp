@@ -44,6 +44,8 @@ struct MatrixState {
 
   /// A thread of its own, because a solve is a dialogue: each refinement step depends on the last one's verdict.
   PendingSolve solve_later(std::unique_ptr<Columns> columns) {
+    if (settings.backend == "cluster")
+      throw InputError("the cluster back end has no solve_async: its ranks must keep in step");
     changing = false;
     auto solve = [this, earlier = pending, columns = std::move(columns)]() mutable {
       // Taken out of the closure, which lives as long as the future does and would chain every solve to the last.

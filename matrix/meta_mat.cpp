@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <gusset/band_mat.hpp>
+#include <gusset/cluster.hpp>
 #include <gusset/full_mat.hpp>
 
 #include "matrix/cpu/sweep.hpp"
@@ -47,14 +48,22 @@ std::unique_ptr<Columns> checked_columns(const MatrixState<T>& state, DeviceView
   return find_backend("cuda").columns(DeviceArray(X), DeviceArray(B), state.settings);
 }
 
+/// For calls in which the ranks of a cluster wait for each other.
+template <class T, class Work>
+void collectively(const MatrixState<T>& state, const Work& work) {
+  on_all_ranks(state.settings, [&] { with_resource_errors(work); });
+}
+
 template <class T, class Output, class Input>
 void solve_now(MatrixState<T>& state, Output X, Input B, bool transposed) {
-  with_resource_errors([&] { state.solver.solve(state.problem(), *checked_columns(state, X, B), transposed); });
+  collectively(state, [&] { state.solver.solve(state.problem(), *checked_columns(state, X, B), transposed); });
 }
 
 template <class T>
 Stability stability_of(MatrixState<T>& state) {
-  return with_resource_errors([&] { return state.solver.stability(state.problem()); });
+  Stability found;
+  collectively(state, [&] { found = state.solver.stability(state.problem()); });
+  return found;
 }
 
 /// The settings as a matrix of this storage, tied to `only_backend` unless that is empty, will keep them.
@@ -80,6 +89,7 @@ template <class T>
 MetaMat<T>::MetaMat(std::unique_ptr<Store<T>> store, const Settings& settings, const std::string& backend)
     : state_(std::make_unique<detail::MatrixState<T>>(std::move(store), backend)) {
   state_->settings.device = settings.device;
+  state_->settings.communicator = settings.communicator;
   configure(settings);
 }
 
@@ -97,7 +107,9 @@ Index MetaMat<T>::size() const {
 template <class T>
 std::unique_ptr<MetaMat<T>> MetaMat<T>::clone() const {
   state_->settle();
-  return detail::with_resource_errors([&] { return copy(); });
+  std::unique_ptr<MetaMat> other;
+  detail::collectively(*state_, [&] { other = copy(); });
+  return other;
 }
 
 template <class T>
@@ -112,6 +124,9 @@ void MetaMat<T>::configure(const Settings& settings) {
   Settings next = detail::accepted(settings, storage, state_->only_backend);
   if (state_->store->entries().foreign && next.device != state_->settings.device)
     throw InputError(fmt::format("device is {}, but the entries lie on GPU {}", next.device, state_->settings.device));
+  if (state_->store->entries().spread &&
+      (next.backend != "cluster" || next.communicator != state_->settings.communicator))
+    throw InputError("the entries lie on the ranks of a cluster, so the back end and the communicator cannot change");
   if (next != state_->settings) state_->solver.reset();
   state_->settings = std::move(next);
 }
@@ -252,12 +267,14 @@ void MetaMat<T>::diagonal(std::span<T> result) const {
 
 template <class T>
 void MetaMat<T>::multiply(MatrixView<T> Y, MatrixView<const T> X) const {
-  detail::check_shape("the factor X", X, size(), X.cols);
-  detail::check_shape("the product", Y, size(), X.cols);
   const detail::DefaultFloatingPoint mode;
-  detail::with_resource_errors([&] {
+  detail::collectively(*state_, [&] {
+    detail::check_shape("the factor X", X, size(), X.cols);
+    detail::check_shape("the product", Y, size(), X.cols);
+    const detail::Entries entries = state_->store->host_entries();
+    const auto engine = entries.spread ? detail::find_backend(settings().backend).engine(settings()) : nullptr;
     detail::HostArray<T> copy;
-    detail::cpu::multiply(state_->store->host_entries(), Y, detail::apart_from(Y, X, copy), settings().threads);
+    detail::cpu::multiply(entries, Y, detail::apart_from(Y, X, copy), settings().threads, engine.get());
   });
 }
 
@@ -265,7 +282,7 @@ void MetaMat<T>::multiply(MatrixView<T> Y, MatrixView<const T> X) const {
 
 template <class T>
 void MetaMat<T>::factorize() {
-  detail::with_resource_errors([&] { state_->solver.factorize(state_->problem()); });
+  detail::collectively(*state_, [&] { state_->solver.factorize(state_->problem()); });
 }
 
 template <class T>
@@ -319,6 +336,8 @@ Inertia MetaMat<T>::inertia() {
   const auto found = detail::stability_of(*state_);
   if (!found.symmetric || settings().symmetry == Symmetry::general)
     throw InputError("inertia needs a symmetric matrix, and a symmetry setting other than \"general\"");
+  if (found.method == Factorization::lu && settings().backend == "cluster")
+    throw InputError("the cluster back end cannot give the inertia of an indefinite matrix: ScaLAPACK has no LDLT");
   if (found.method == Factorization::lu)
     throw SolveError("the inertia is not known: band LDLT was unstable for this matrix; full storage can give it");
   return {size() - found.determinant.negatives, found.determinant.negatives};

@@ -38,7 +38,11 @@ void add_multiple(Store<T>& store, T factor, const Store<T>& other, int threads)
   const Entries from = other.host_entries();
   const auto* values = static_cast<const T*>(from.values);
   const Index n = to.n;
-  if (to.structure == from.structure && (to.structure || (from.stride == n && !from.lower))) {
+  const bool same_shares = to.spread && from.spread && to.spread->rows.owned == from.spread->rows.owned &&
+                           to.spread->columns.owned == from.spread->columns.owned;
+  const bool both_whole = !to.spread && !from.spread && from.stride == n && !from.lower;
+  if (from.spread && !same_shares) threads = 1;  // each entry is then a message between ranks
+  if (to.structure == from.structure && (to.structure || both_whole || same_shares)) {
     const std::span<T> sums = store.values();
     return parallel_for(threads, std::ssize(sums), grain_for(1), [&](Index begin, Index end) {
       for (Index at = begin; at < end; ++at) sums[at] += factor * values[at];

@@ -6,7 +6,7 @@
 
 #include <gusset/settings.hpp>
 
-#include "matrix/entries.hpp"
+#include "matrix/backend.hpp"
 
 namespace gusset::detail {
 
@@ -61,6 +61,9 @@ class Store {
 
 template <class T>
 std::unique_ptr<Store<T>> make_dense_store(Index n, const Settings& settings);
+
+template <class T>
+std::unique_ptr<Store<T>> make_spread_store(Ranks& ranks, Index n, const Settings& settings);
 
 template <class T>
 std::unique_ptr<Store<T>> borrow_dense_store(MatrixView<const T> borrowed, Part part);

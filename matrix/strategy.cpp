@@ -28,6 +28,11 @@ std::vector<Rung> ladder(Symmetry declared, const Character& character, Precisio
   return rungs;
 }
 
+void leave_out_ldlt(std::vector<Rung>& rungs) {
+  for (Rung& rung : rungs) rung.method = rung.method == Factorization::ldlt ? Factorization::lu : rung.method;
+  rungs.erase(std::unique(rungs.begin(), rungs.end()), rungs.end());
+}
+
 Recipe recipe_for(Rung rung, Kernels kernels, const BandPlan* plan, bool tiled_cholesky) {
   Recipe recipe{rung.method, rung.single, kernels};
   if (plan == nullptr) return recipe;

@@ -12,6 +12,8 @@ namespace gusset::detail {
 struct Rung {
   Factorization method;
   bool single;
+
+  bool operator==(const Rung&) const = default;
 };
 
 /// What the settings declare and the entries show.
@@ -24,6 +26,9 @@ struct Character {
 /// The factorizations to try, in order. `precision` is never automatic. With `brief`, mixed precision gets one try
 /// before double, rather than one for each method.
 std::vector<Rung> ladder(Symmetry declared, const Character& character, Precision precision, bool brief);
+
+/// Puts LU in the place of LDL'.
+void leave_out_ldlt(std::vector<Rung>& rungs);
 
 /// `plan` is null for a full matrix. Band LDL' is always tiled, and band LU never.
 Recipe recipe_for(Rung rung, Kernels kernels, const BandPlan* plan, bool tiled_cholesky);

@@ -1,6 +1,7 @@
 #include <gusset/make_matrix.hpp>
 
 #include <gusset/band_mat.hpp>
+#include <gusset/cluster.hpp>
 #include <gusset/full_mat.hpp>
 
 #include "matrix/backend.hpp"
@@ -9,11 +10,17 @@ namespace gusset {
 namespace {
 
 /// A band pays while it leaves out most of the matrix. Past a quarter full, its indices and ordering cost more than
-/// they save, and up to two tiles there is nothing to leave out.
-Storage suitable_storage(const Pattern& pattern, int threads) {
+/// they save, and up to two tiles there is nothing to leave out. On a cluster, each rank's part of the band must be
+/// more than twice as long as it is wide.
+Storage suitable_storage(const Pattern& pattern, const Settings& settings) {
   const auto n = double(pattern.size());
   if (n <= 2 * detail::tile_size) return Storage::full;
-  return double(detail::Structure::of(pattern, threads)->nonzeros()) > n * n / 4 ? Storage::full : Storage::band;
+  const auto structure = detail::Structure::of(pattern, settings.threads);
+  if (double(structure->nonzeros()) > n * n / 4) return Storage::full;
+  const int ranks = rank_of(settings).count;
+  if (ranks == 1) return Storage::band;
+  const auto strip = structure->plan(settings.ordering, settings.threads)->strip;
+  return ranks * (2 * std::max(strip->lower, strip->upper) + 1) <= pattern.size() ? Storage::band : Storage::full;
 }
 
 }  // namespace
@@ -24,7 +31,7 @@ std::unique_ptr<MetaMat<T>> make_matrix(const Pattern& pattern, const Settings& 
   return detail::with_resource_errors([&]() -> std::unique_ptr<MetaMat<T>> {
     if (settings.backend != "auto") detail::find_backend(settings.backend).engine(settings);
     const bool chosen = settings.storage != Storage::automatic;
-    if ((chosen ? settings.storage : suitable_storage(pattern, settings.threads)) == Storage::full)
+    if ((chosen ? settings.storage : suitable_storage(pattern, settings)) == Storage::full)
       return std::make_unique<FullMat<T>>(pattern.size(), settings);
     return std::make_unique<BandMat<T>>(pattern, settings);
   });

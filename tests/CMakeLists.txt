@@ -33,3 +33,6 @@ set_property(TEST data cuda-data APPEND PROPERTY SKIP_REGULAR_EXPRESSION "Skippi
 
 add_subdirectory(app)
 add_subdirectory(bench)
+if(TARGET gusset_cluster)
+  add_subdirectory(cluster)
+endif()

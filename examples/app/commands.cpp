@@ -92,8 +92,9 @@ Summary run_deck(const fs::path& deck, const fs::path& folder, const gusset::Set
   } catch (const NotConverged& error) {
     if (unfinished) pass_on_warnings(*unfinished);
     if (!unfinished && summary.steps.empty()) throw;
+    files.commit();
     throw NotConverged(
-        fmt::format("{}; the results up to there are in {}", error.what(), files.commit().front().string()));
+        fmt::format("{}; the results up to there are in {}.dat", error.what(), (folder / deck.stem()).string()));
   }
   summary.files = files.commit();
   timings.lap("write");

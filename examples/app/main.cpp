@@ -1,5 +1,6 @@
 // The `gusset` program: its command line, what it prints, and its exit codes.
 #include <algorithm>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <new>
@@ -10,6 +11,8 @@
 #include <CLI/CLI.hpp>
 #include <gusset/errors.hpp>
 #include <gusset/settings_file.hpp>
+
+#include <gusset/cluster.hpp>
 
 #include "commands.hpp"
 #include "output/output_files.hpp"
@@ -73,6 +76,12 @@ app::Summary run_with_progress(const std::string& deck, const std::string& folde
   return app::run_deck(deck, folder, settings, clear_and_warn, [&](const std::string& text) { line.show(text); });
 }
 
+/// Only the first rank of a cluster prints.
+std::streambuf* nowhere() {
+  static auto* const stream = new std::ofstream("/dev/null");
+  return stream->rdbuf();
+}
+
 std::optional<std::string> installed_examples() {
   std::error_code missing;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", missing);
@@ -125,9 +134,20 @@ int execute(int argc, char** argv, bool json) {
     throw gusset::InputError(std::string(error.what()) + " (--help lists the commands and their flags)");
   }
 
-  if (*run) return print(run_with_progress(input, out, flags.settings()), json);
-  if (*solve) return warn_and_print(app::solve_system({input, right_hand_sides, out}, flags.settings()), json);
-  if (*modes) return warn_and_print(app::find_modes(request, flags.settings()), json);
+  if (*run || *solve || *modes) {
+    const gusset::Settings settings = flags.settings();
+    if (gusset::rank_of(settings).number > 0) {
+      std::cout.rdbuf(nowhere());
+      std::cerr.rdbuf(nowhere());
+      app::discard_output_files();
+    }
+    gusset::on_all_ranks(settings, [&] {
+      if (*run) print(run_with_progress(input, out, settings), json);
+      if (*solve) warn_and_print(app::solve_system({input, right_hand_sides, out}, settings), json);
+      if (*modes) warn_and_print(app::find_modes(request, settings), json);
+    });
+    return solved;
+  }
   if (*info) return warn_and_print(app::Installation{gusset::system_info(), installed_examples()}, json);
   throw gusset::InputError("a command is needed: run, solve, modes or info (--help describes them)");
 }

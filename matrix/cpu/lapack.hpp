@@ -29,6 +29,8 @@
                 const int* lda, const T* b, const int* ldb, const T* beta, T* c, const int* ldc, std::size_t,          \
                 std::size_t);
 
+#include <gusset/export.hpp>
+
 extern "C" {
 GUSSET_DECLARE_LAPACK(s, float)   // NOLINT(bugprone-macro-parentheses)
 GUSSET_DECLARE_LAPACK(d, double)  // NOLINT(bugprone-macro-parentheses)
@@ -55,7 +57,7 @@ constexpr auto for_type(Single* single, Double* double_) {
 /// Sets OpenBLAS's thread count while it lives; 0 keeps the host's. That count belongs to the whole process and
 /// decides the rounding, so scopes that agree on it run side by side, one that differs waits its turn, and the last
 /// to leave restores the host's count. Scopes must not nest.
-class BlasThreads {
+class GUSSET_API BlasThreads {
  public:
   explicit BlasThreads(int count);
   BlasThreads(const BlasThreads&) = delete;

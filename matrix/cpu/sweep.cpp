@@ -187,7 +187,7 @@ void sweep(const Operand& matrix, Sweep kind, bool transposed, Block X, Block fi
 }
 
 template <class T>
-void multiply(const Entries& entries, MatrixView<T> Y, MatrixView<const T> X, int threads) {
+void multiply(const Entries& entries, MatrixView<T> Y, MatrixView<const T> X, int threads, Engine* engine) {
   const Index n = entries.n;
   if (n == 0) return;
   const Index batch = std::min(X.cols, std::max<Index>(1, (Index{1} << 21) / n));
@@ -199,12 +199,13 @@ void multiply(const Entries& entries, MatrixView<T> Y, MatrixView<const T> X, in
     const Index count = std::min(batch, X.cols - left);
     const auto block = [&](Index slot) { return Block{&work[n * (1 + slot * batch)], n, count}; };
     for (Index j = 0; j < count; ++j) std::copy_n(&X(0, left + j), n, &block(0)(0, j));
-    sweep(unscaled, Sweep::product, false, block(0), block(1), block(2), threads);
+    if (engine != nullptr) engine->sweep(unscaled, Sweep::product, false, block(0), block(1), block(2));
+    if (engine == nullptr) sweep(unscaled, Sweep::product, false, block(0), block(1), block(2), threads);
     for (Index j = 0; j < count; ++j) std::copy_n(&block(1)(0, j), n, &Y(0, left + j));
   }
 }
 
-template void multiply(const Entries&, MatrixView<float>, MatrixView<const float>, int);
-template void multiply(const Entries&, MatrixView<double>, MatrixView<const double>, int);
+template void multiply(const Entries&, MatrixView<float>, MatrixView<const float>, int, Engine*);
+template void multiply(const Entries&, MatrixView<double>, MatrixView<const double>, int, Engine*);
 
 }  // namespace gusset::detail::cpu

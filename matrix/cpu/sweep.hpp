@@ -27,8 +27,8 @@ Survey survey(const Entries& entries, Look look, int threads);
 /// Engine::sweep.
 void sweep(const Operand& matrix, Sweep kind, bool transposed, Block X, Block first, Block second, int threads);
 
-/// Y = A X, unscaled. Y is X or does not overlap it.
+/// Y = A X, unscaled. Y is X or does not overlap it. `engine`, unless null, makes the passes.
 template <class T>
-void multiply(const Entries& entries, MatrixView<T> Y, MatrixView<const T> X, int threads);
+void multiply(const Entries& entries, MatrixView<T> Y, MatrixView<const T> X, int threads, Engine* engine);
 
 }  // namespace gusset::detail::cpu

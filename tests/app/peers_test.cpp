@@ -186,6 +186,22 @@ TEST_CASE("CalculiX's modal and nonlinear decks on the GPU" * doctest::test_suit
   check_public_procedures("cuda");
 }
 
+TEST_CASE("CalculiX's static decks on 1 to 4 ranks" * doctest::test_suite("app-cluster-data") *
+          doctest::skip(fails("command -v mpirun"))) {
+  const Folder folder;
+  std::size_t runs = 0;
+  for (const auto& entry : fs::directory_iterator(fs::absolute(gusset::test::test_data()) / "decks/static")) {
+    for (int ranks = 1; ranks <= 4 && entry.path().extension() == ".inp"; ++ranks, ++runs) {
+      const Outcome outcome =
+          folder.shell(fmt::format("mpirun -n {0} gusset run '{1}' --backend cluster --precision {2} --out {0}", ranks,
+                                   entry.path().string(), runs % 3 == 0 ? "mixed" : "double"));
+      REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
+      CHECK(outcome.out.find("Seconds") == outcome.out.rfind("Seconds"));  // one rank prints
+    }
+  }
+  check_folder(folder, runs);
+}
+
 TEST_CASE("single precision has the digits that it claims on the CPU" * doctest::test_suite("app-data")) {
   check_single_precision("cpu");
 }

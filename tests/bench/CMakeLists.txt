@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 add_executable(gusset-bench
-  band_cases.cpp batch_cases.cpp batch_check.cpp bench.cpp full_cases.cpp main.cpp models.cpp ordering_cases.cpp
+  band_cases.cpp batch_cases.cpp batch_check.cpp bench.cpp cluster_cases.cpp full_cases.cpp main.cpp models.cpp ordering_cases.cpp
   program_cases.cpp)
 target_include_directories(gusset-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gusset-bench PRIVATE GUSSET_BENCH_CUDA=$<BOOL:${CUDAToolkit_FOUND}>)
@@ -17,4 +17,10 @@ if(CUDAToolkit_FOUND)
   if(GUSSET_CUDSS_INCLUDE_DIR)
     target_include_directories(gusset-bench SYSTEM PRIVATE ${GUSSET_CUDSS_INCLUDE_DIR})
   endif()
+endif()
+
+if(TARGET gusset_cluster)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  set_property(SOURCE cluster_cases.cpp PROPERTY COMPILE_DEFINITIONS GUSSET_BENCH_CLUSTER)
+  target_link_libraries(gusset-bench PRIVATE gusset::cluster ${GUSSET_SCALAPACK} MPI::MPI_CXX)
 endif()

@@ -1,6 +1,7 @@
 // gusset-bench: Gusset beside its peer and the floor. Gusset runs with every check at its default, and each answer
 // is verified again here.
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 
 #include <fmt/format.h>
@@ -58,8 +59,8 @@ int run(std::vector<std::string_view> wanted) {
   if (!wanted.empty() && wanted.front() == "tune") return tune(wanted);
   const bool json = std::erase(wanted, "--json") > 0;
   std::vector<bench::Case> cases;
-  for (const auto list :
-       {bench::full_cases, bench::band_cases, bench::batch_cases, bench::ordering_cases, bench::program_cases})
+  for (const auto list : {bench::full_cases, bench::band_cases, bench::batch_cases, bench::ordering_cases,
+                          bench::program_cases, bench::cluster_cases})
     std::ranges::copy(list(), std::back_inserter(cases));
   const auto known = [&](std::string_view word) {
     return std::ranges::any_of(cases, [&](const auto& one) { return one.name.starts_with(word); });
@@ -102,6 +103,8 @@ int run(std::vector<std::string_view> wanted) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  const char* const rank = std::getenv("OMPI_COMM_WORLD_RANK");
+  if (rank != nullptr && std::string_view(rank) != "0" && std::freopen("/dev/null", "w", stdout) == nullptr) return 1;
   try {
     return run({argv + 1, argv + argc});
   } catch (const std::exception& error) {

@@ -31,10 +31,10 @@ double available_with(std::initializer_list<std::pair<const char*, const char*>>
 TEST_SUITE("cpu") {
   TEST_CASE("each kind of card gets the arithmetic that it is good at") {
     using namespace detail::cuda;
-    constexpr Card hopper{9, 2, 132};
-    constexpr Card volta{7, 2, 80};
-    constexpr Card gaming{8, 64, 128};
-    constexpr Card without_tensor_cores{7, 32, 24};
+    constexpr Card hopper{9, 0, 2, 132};
+    constexpr Card volta{7, 0, 2, 80};
+    constexpr Card gaming{8, 9, 64, 128};
+    constexpr Card without_tensor_cores{7, 5, 32, 24};
     const detail::Work full{.n = 16384, .half_bandwidth = 16383, .flops = 1.5e12};
     const detail::Work wide{.n = 100'000, .half_bandwidth = 3000, .flops = 1e12, .band = true};
     const detail::Work narrow{.n = 100'000, .half_bandwidth = 200, .flops = 4e9, .band = true};

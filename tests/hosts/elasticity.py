@@ -1,11 +1,13 @@
 """A steel bar in scikit-fem. As a program, it times 100,800 equations against scipy.sparse.linalg.spsolve."""
 
+import multiprocessing
 import time
 from typing import Any
 
 import gusset.skfem
 import numpy as np
 import skfem
+from scipy.sparse.linalg import spsolve
 from skfem.models.elasticity import lame_parameters, linear_elasticity
 
 
@@ -19,16 +21,23 @@ def bar(nodes: tuple[int, int, int]) -> Any:
 
 
 def main() -> None:
-    system = bar((20, 20, 85))
-    answers, seconds = [], []
-    for name, solver in (("Gusset", gusset.skfem.Solver(backend="cpu")), ("spsolve", None)):
-        start = time.perf_counter()
-        answers.append(skfem.solve(*system, solver=solver))
-        seconds.append(time.perf_counter() - start)
-        print(f"{name}: {seconds[-1]:.2f} s for {system[0].shape[0]} equations", flush=True)
-    difference = abs(answers[0] - answers[1]).max() / abs(answers[1]).max()
-    print(f"{seconds[1] / seconds[0]:.1f} times as fast (target 5); the answers differ by {difference:.0e}")
-    if not difference < 1e-7:
+    """spsolve gets a minute, which is far more than the target allows it."""
+    stiffness, loads, _, _ = bar((20, 20, 85))
+    start = time.perf_counter()
+    u = gusset.skfem.Solver(backend="cpu")(stiffness, loads)
+    own = time.perf_counter() - start
+    error = abs(stiffness @ u - loads).max() / (abs(stiffness) @ abs(u)).max()
+    print(f"Gusset: {own:.2f} s for {len(u)} equations, with a backward error of {error:.0e}", flush=True)
+
+    peer = multiprocessing.Process(target=spsolve, args=(stiffness, loads), daemon=True)
+    start = time.perf_counter()
+    peer.start()
+    peer.join(60)
+    seconds = time.perf_counter() - start
+    print(
+        f"spsolve: {'stopped after ' if peer.is_alive() else ''}{seconds:.0f} s, {seconds / own:.0f} times as long (target 5)"
+    )
+    if not error < 1e-13:
         raise SystemExit(1)
 
 

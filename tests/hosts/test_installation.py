@@ -106,7 +106,7 @@ def test_fetch_content(tmp_path):
         add_executable(host "{TUTORIAL}/1_assemble_and_solve.cpp")
         target_link_libraries(host PRIVATE gusset::gusset)
         """)
-    run("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "build", "-DGUSSET_CUDA=OFF")
+    run("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "build", "-DGUSSET_CUDA=OFF", "-DGUSSET_CLUSTER=OFF")
     run("cmake", "--build", tmp_path / "build")
     assert "moves 20" in run(tmp_path / "build/host").stdout
 

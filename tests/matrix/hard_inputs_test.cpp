@@ -156,7 +156,8 @@ BACKEND_TEST("Lagrange multipliers are solved for, and counted in the inertia") 
     const Problem& A = problems[config.index];
     const auto K = config.assemble(A);
     require_solves(config, *K, A, loads(A.n, 2));
-    if (config.settings.symmetry != Symmetry::general) REQUIRE(K->inertia() == Inertia{n, constraints});
+    if (config.settings.symmetry != Symmetry::general && config.has_inertia())
+      REQUIRE(K->inertia() == Inertia{n, constraints});
   });
 }
 

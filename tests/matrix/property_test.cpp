@@ -77,7 +77,7 @@ class Mirror {
   void configure(Random& random) {
     const auto pick = [&](auto... values) { return std::array{values...}[random.below(sizeof...(values))]; };
     Settings& settings = config_.settings;
-    const Symmetry strongest = config_.kind == Kind::definite ? Symmetry::positive_definite : Symmetry::symmetric;
+    const Symmetry strongest = config_.kind == Kind::definite ? Symmetry::positive_definite : config_.for_indefinite();
     const Symmetry declared = config_.kind == Kind::general ? Symmetry::general : strongest;
     switch (random.below(4)) {
       case 0:
@@ -107,7 +107,7 @@ class Mirror {
     const Dense X = require_solves(config_, *K_, A, B, {.double_factors = failed_});
     REQUIRE(relative_error(X, reference.solution) < 300 * config_.epsilon());
     if (random.below(3) == 0) require_solves_transposed(config_, *K_, A, B);
-    if (random.below(3) == 0) {
+    if (random.below(3) == 0 && config_.has_determinant()) {
       REQUIRE(K_->sign_det() == reference.sign_det);
       // Each pivot is off by a few epsilon, and each addition of a logarithm rounds the sum.
       const double per_pivot = 30 * (config_.is_float ? 0x1p-24 : 0x1p-53) + 0x1p-52 * std::abs(reference.log_det);

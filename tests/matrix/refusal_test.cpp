@@ -154,7 +154,7 @@ BACKEND_TEST("an indefinite matrix that is declared positive definite is bad inp
     const Problem& A = problems[config.index];
     const auto K = config.assemble(A);
     require_error<InputError>([&] { K->factorize(); }, {"positive"});
-    config.settings.symmetry = Symmetry::symmetric;
+    config.settings.symmetry = config.for_indefinite();
     K->configure(config.settings);
     require_solves(config, *K, A, loads(A.n));
   });

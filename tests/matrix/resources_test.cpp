@@ -21,7 +21,7 @@ BACKEND_TEST("memory_limit refuses factors that do not fit, and the matrix solve
     REQUIRE(K->report().factorizations == 0);
     REQUIRE(multiply(*K, loads(n)) == A.dense() * loads(n));
 
-    config.settings.memory_limit = 100'000'000;
+    config.settings.memory_limit = 300'000'000;
     K->configure(config.settings);
     require_solves(config, *K, A, loads(n));
     REQUIRE(K->report().factor_bytes <= *config.settings.memory_limit);

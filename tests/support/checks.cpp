@@ -45,14 +45,16 @@ void require_path(const Choice& choice, Kind kind, const Report& report, Leeway 
 
   // Under "auto", finding that Cholesky does not apply may be reported too.
   bool may_fall_back = settings.symmetry == Symmetry::automatic && kind == Kind::indefinite;
-  const Factorization direct = direct_factorization(settings.symmetry, kind);
+  Factorization direct = direct_factorization(settings.symmetry, kind);
+  if (choice.is_cluster() && direct == Factorization::ldlt) direct = Factorization::lu;
   if (leeway.band_lu && choice.is_band() && direct == Factorization::ldlt &&
       report.factorization == Factorization::lu) {
     REQUIRE(report.fallback.has_value());
     may_fall_back = leeway.double_factors = true;
   } else if (settings.symmetry == Symmetry::automatic && direct == Factorization::cholesky &&
              report.precision == Precision::mixed && report.condition > 1e7) {
-    REQUIRE(report.factorization != Factorization::lu);  // rounded to floats, the matrix need not be definite
+    REQUIRE((report.factorization != Factorization::lu ||
+             choice.is_cluster()));  // rounded to floats, the matrix need not be definite
   } else {
     REQUIRE(report.factorization == direct);
   }

@@ -28,6 +28,10 @@ int main(int argc, char** argv) {
     std::cout << "Skipping the cuda suites: " << *reason << '\n';
     context.addFilter("test-suite-exclude", "cuda*");
   }
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
+    std::cout << "Skipping the cluster suites: this was not started by mpirun\n";
+    context.addFilter("test-suite-exclude", "cluster*");
+  }
   if (gusset::test::test_data().empty()) {
     std::cout << "Skipping the data suites: GUSSET_TEST_DATA is not set\n";
     context.addFilter("test-suite-exclude", "*data");

@@ -34,6 +34,7 @@ std::vector<Choice> configurations(const Sweep& sweep) {
           for (const Kernels kernels : {Kernels::tuned, Kernels::vendor}) {
             const Choice choice{
                 {sweep.backend, storage, symmetry, precision, Ordering::automatic, kernels}, kind, is_float};
+            if (choice.is_cluster() && (symmetry == Symmetry::symmetric || kernels == Kernels::vendor)) continue;
             if (sweep.only(choice)) all.push_back(choice);
           }
         }

@@ -13,15 +13,16 @@
 
 #include "tests/support/problem.hpp"
 
-/// Declares a test case in each of two suites, with one body in which `backend` is "cpu" and then "cuda". Their names
-/// differ because doctest keeps only one of two cases with the same name and line.
+/// Declares a test case in a suite for each back end, with one body in which `backend` is its name. The cases' names
+/// differ because doctest keeps only one of two with the same name and line.
 #define BACKEND_TEST_IN(cpu_suite, cuda_suite, name) \
   BACKEND_TEST_AS(DOCTEST_ANONYMOUS(body), cpu_suite, cuda_suite, name)
 #define BACKEND_TEST(name) BACKEND_TEST_IN("cpu", "cuda", name)
-#define BACKEND_TEST_AS(body, cpu_suite, cuda_suite, name)                        \
-  static void body(const std::string& backend);                                   \
-  TEST_CASE((name)*doctest::test_suite(cpu_suite)) { (body)("cpu"); }             \
-  TEST_CASE(name " (cuda)" * doctest::test_suite(cuda_suite)) { (body)("cuda"); } \
+#define BACKEND_TEST_AS(body, cpu_suite, cuda_suite, name)                                        \
+  static void body(const std::string& backend);                                                   \
+  TEST_CASE((name)*doctest::test_suite(cpu_suite)) { (body)("cpu"); }                             \
+  TEST_CASE(name " (cuda)" * doctest::test_suite(cuda_suite)) { (body)("cuda"); }                 \
+  TEST_CASE(name " (cluster)" * doctest::test_suite("cluster-" cpu_suite)) { (body)("cluster"); } \
   static void body(const std::string& backend)
 
 namespace gusset::test {
@@ -38,6 +39,13 @@ struct Choice {
   Index index = 0;  ///< which of the sweep's cases
 
   bool is_band() const { return settings.storage == Storage::band; }
+  bool is_cluster() const { return settings.backend == "cluster"; }
+
+  /// What ScaLAPACK leaves a cluster.
+  bool has_determinant() const { return !is_cluster() || !is_band(); }
+  bool has_inertia() const { return has_determinant() && (!is_cluster() || kind == Kind::definite); }
+  Symmetry for_indefinite() const { return is_cluster() ? Symmetry::automatic : Symmetry::symmetric; }
+
   bool is_mixed() const { return settings.precision == Precision::mixed; }
 
   /// Whether answers must have double accuracy; the others refuse a condition above 1e6.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <gusset/cluster.hpp>
 
 namespace app {
 namespace {
@@ -18,7 +19,10 @@ gusset::MatrixView<double> evaluate(const AddToMatrix& of, const Element& elemen
 /// Each thread needs its own.
 class Adder {
  public:
-  Adder(gusset::MetaMat<double>& matrix, const Unknowns& unknowns) : matrix_(matrix), map_(unknowns) {}
+  Adder(gusset::AddElement<double> add, const Unknowns& unknowns) : add_(std::move(add)), map_(unknowns) {}
+  Adder(gusset::MetaMat<double>& matrix, const Unknowns& unknowns)
+      : Adder([&matrix](gusset::Indices equations, gusset::MatrixView<const double> k) { matrix.add(equations, k); },
+              unknowns) {}
 
   void add(const Element& element, const AddToMatrix& of) {
     map_.select(element);
@@ -26,11 +30,11 @@ class Adder {
     for (Index j = 0; j < k.cols; ++j) {
       for (Index i = 0; i < j; ++i) k(i, j) = k(j, i) = (k(i, j) + k(j, i)) / 2;
     }
-    matrix_.add(map_.equations(), map_.transform(k));
+    add_(map_.equations(), map_.transform(k));
   }
 
  private:
-  gusset::MetaMat<double>& matrix_;
+  gusset::AddElement<double> add_;
   ElementMap map_;
   std::vector<double> storage_;
 };
@@ -80,6 +84,15 @@ ElementMatrix mass_matrix(const Model& model, Configuration configuration, doubl
 
 void assemble(gusset::MetaMat<double>& matrix, const Unknowns& unknowns, const Colouring& colouring,
               const ElementMatrix& of) {
+  if (const auto [rank, ranks] = gusset::rank_of(matrix.settings()); ranks > 1) {
+    const std::span all(unknowns.model().elements);
+    const std::span own(all.begin() + rank * all.size() / ranks, all.begin() + (rank + 1) * all.size() / ranks);
+    return gusset::add_own_elements(matrix, [&](const gusset::AddElement<double>& add_element) {
+      Adder adder(add_element, unknowns);
+      const AddToMatrix add = of(own);
+      for (const Element& element : own) adder.add(element, add);
+    });
+  }
   colouring.for_each_batch([&](std::span<const Element> batch) {
     Adder adder(matrix, unknowns);
     const AddToMatrix add = of(batch);

@@ -35,6 +35,8 @@ Temporaries& temporaries() {
   return *all;
 }
 
+bool discarding = false;
+
 [[noreturn]] void fail(const fs::path& path, int error) {
   const std::string message = fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(error));
   if (error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO) throw gusset::ResourceError(message);
@@ -119,6 +121,8 @@ OutputFiles::~OutputFiles() {
 }
 
 std::ostream& OutputFiles::create(const fs::path& path) {
+  static std::ostream nowhere(nullptr);
+  if (discarding) return nowhere;
   std::error_code error;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
   if (error) fail(path, error.value());
@@ -138,6 +142,7 @@ std::ostream& OutputFiles::create(const fs::path& path) {
 }
 
 void OutputFiles::write_part(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  if (discarding) return;
   if (std::error_code error; !fs::exists(path.parent_path(), error)) {
     const std::scoped_lock lock(temporaries().mutex);
     temporaries().folders.insert(folders_.emplace_back(path.parent_path()));
@@ -155,6 +160,8 @@ std::vector<fs::path> OutputFiles::commit() {
   for (File& file : files_) paths.push_back(file.publish());
   return paths;
 }
+
+void discard_output_files() { discarding = true; }
 
 void remove_temporaries_on_signals() {
   sem_init(&interrupted, 0, 0);

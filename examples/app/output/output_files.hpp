@@ -63,6 +63,9 @@ class OutputFiles {
   std::list<File> parts_;
 };
 
+/// From now on nothing is written, as befits all ranks of a cluster but the first.
+void discard_output_files();
+
 /// From now on SIGINT, SIGTERM and SIGHUP remove the temporary files before they end the process, or wait for a commit
 /// in progress; and a write beyond the limit on file sizes, or into a closed pipe, fails like any other.
 void remove_temporaries_on_signals();

@@ -30,6 +30,9 @@ struct Settings {
   int device = 0;                        ///< which GPU
   std::optional<std::int64_t> memory_limit = {};  ///< bytes that one matrix may take where it is factored
 
+  /// The ranks of the cluster back end, as MPI_Comm_c2f(communicator); by default MPI_COMM_WORLD. No file can set it.
+  std::optional<int> communicator = {};
+
   bool operator==(const Settings&) const = default;
 };
 

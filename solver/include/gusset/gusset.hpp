@@ -5,6 +5,7 @@
 #include <gusset/band_mat.hpp>
 #include <gusset/batch.hpp>
 #include <gusset/bordered.hpp>
+#include <gusset/cluster.hpp>
 #include <gusset/condensation.hpp>
 #include <gusset/cuda.hpp>
 #include <gusset/errors.hpp>

@@ -1,0 +1,123 @@
+// Cholesky and LU of a full matrix, in the block-cyclic layout.
+#include "matrix/cluster/factors.hpp"
+#include "matrix/parallel.hpp"
+
+namespace gusset::detail::cluster {
+namespace {
+
+template <class F>
+class FullFactors final : public ClusterFactors {
+ public:
+  FullFactors(Team& team, const Entries& entries, Factorization method)
+      : team_(team),
+        n_(int(entries.n)),
+        lu_(method == Factorization::lu),
+        spread_(entries.spread ? entries.spread : team.spread(n_)),
+        rows_(std::ssize(spread_->rows.owned)),
+        layout_(team.layout(n_, n_, rows_)),
+        values_("a rank's share of the factors", std::max<Index>(rows_, 1), std::ssize(spread_->columns.owned)),
+        pivots_(rows_ + block) {}
+
+  /// From this rank's share of the entries, or from all of them if the host has lent those.
+  template <class T>
+  void fill(const Operand& matrix, const T* values, double shift, int threads) {
+    const Entries& entries = matrix.entries;
+    const std::vector<Equation>& rows = spread_->rows.owned;
+    const double* const row_scale = matrix.row_scale.get();
+    parallel_for(threads, std::ssize(spread_->columns.owned), grain_for(rows_), [&](Index begin, Index end) {
+      for (Index local = begin; local < end; ++local) {
+        const Index j = spread_->columns.owned[local];
+        const double column_scale = matrix.column_scale.get()[j];
+        F* const column = values_.data() + local * rows_;
+        // Cholesky's upper triangle is never touched, so the system never has to supply its pages.
+        for (Index at = lu_ ? 0 : std::ranges::lower_bound(rows, j / block * block) - rows.begin(); at < rows_; ++at) {
+          const Index i = rows[at];
+          const Index place = entries.spread
+                                  ? at + local * entries.stride
+                                  : (entries.lower && i < j ? j + i * entries.stride : i + j * entries.stride);
+          column[at] = F(values[place] * row_scale[i] * column_scale + (i == j ? shift : 0));
+        }
+      }
+    });
+  }
+
+  /// The equation whose pivot failed, or -1.
+  Index factor() {
+    int info = 0;
+    team_.meet();
+    if (lu_) GUSSET_SCALAPACK(F, getrf)(&n_, &n_, values_.data(), &one, &one, layout_.data(), pivots_.data(), &info);
+    if (!lu_) GUSSET_SCALAPACK(F, potrf)("L", &n_, values_.data(), &one, &one, layout_.data(), &info, 1);
+    require_accepted(info);
+    std::array failed{info == 0 ? Findings::nowhere : Findings::Place(info - 1)};
+    team_.keep_least(failed);
+    return failed[0] == Findings::nowhere ? -1 : Index(failed[0]);
+  }
+
+  Index bytes() const override { return Index(spread_->largest_share) * Index{sizeof(F)}; }
+
+  void solve(Block X, bool transposed) const override {
+    const int sides = int(X.cols);
+    const std::vector<Equation> columns = team_.columns_of(sides).owned;
+    const Layout layout = team_.layout(n_, sides, rows_);
+    std::vector<F> B(std::max<Index>(rows_, 1) * (columns.size() + 1));
+    const auto for_own = [&](const auto& visit) {
+      for (Index j = 0; j < std::ssize(columns); ++j)
+        for (Index i = 0; i < rows_; ++i) visit(B[i + j * rows_], X(spread_->rows.owned[i], columns[j]));
+    };
+    for_own([](F& local, double whole) { local = F(whole); });
+    int info = 0;
+    team_.meet();
+    if (lu_) {
+      GUSSET_SCALAPACK(F, getrs)
+      (transposed ? "T" : "N", &n_, &sides, values_.data(), &one, &one, layout_.data(), pivots_.data(), B.data(), &one,
+       &one, layout.data(), &info, 1);
+    } else {
+      GUSSET_SCALAPACK(F, potrs)
+      ("L", &n_, &sides, values_.data(), &one, &one, layout_.data(), B.data(), &one, &one, layout.data(), &info, 1);
+    }
+    require_accepted(info);
+    const std::span all(X.data, X.rows * X.cols);
+    std::ranges::fill(all, 0);
+    for_own([](F local, double& whole) { whole = local; });
+    team_.reduce(all, MPI_SUM);
+  }
+
+  Determinant determinant() const override {
+    std::vector<double> diagonal(n_);
+    for (const Equation j : spread_->columns.owned) {
+      const Index at = spread_->rows.place[j];
+      if (at < 0) continue;
+      const bool exchanged = lu_ && pivots_[at] != j + 1;
+      diagonal[j] = values_[at + spread_->columns.place[j] * rows_] * (exchanged ? -1 : 1);
+    }
+    team_.reduce(diagonal, MPI_SUM);
+    return lu_ ? pivot_determinant(diagonal) : cholesky_determinant(diagonal);
+  }
+
+ private:
+  Team& team_;
+  int n_;
+  bool lu_;
+  std::shared_ptr<const Spread> spread_;
+  Index rows_;
+  Layout layout_;
+  HostArray<F> values_;
+  std::vector<int> pivots_;
+};
+
+}  // namespace
+
+Bytes full_bytes(const Team& team, Index n, const Recipe& recipe) {
+  return (recipe.single ? 4 : 8) * team.largest_share(n);
+}
+
+Factored factor_full(Team& team, const Operand& matrix, const Recipe& recipe, int threads) {
+  return with_scalar(recipe.single, [&]<class F>(F) {
+    const auto factors = std::make_shared<FullFactors<F>>(team, matrix.entries, recipe.method);
+    with_values(matrix.entries, [&](const auto* values) { factors->fill(matrix, values, recipe.shift, threads); });
+    const Index failed = factors->factor();
+    return Factored{failed < 0 ? factors : nullptr, failed};
+  });
+}
+
+}  // namespace gusset::detail::cluster

@@ -1,0 +1,59 @@
+// Matrices that are factored across the ranks of an MPI communicator, by ScaLAPACK.
+//
+// Every rank makes the same calls, with the same arguments and in the same order, and gets the same results; the one
+// exception is `add_own_elements`. So a program that knows nothing of MPI only needs `backend = "cluster"`. A rank
+// keeps its share of a full matrix and of the factors, but all of a band matrix's entries, and all of each vector.
+//
+// Only one thread of a process may use such matrices at a time. MPI is started if the host has not started it.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include <gusset/band_mat.hpp>
+#include <gusset/full_mat.hpp>
+
+namespace gusset {
+
+template <class T>
+class FullMatCluster final : public FullMat<T> {
+ public:
+  explicit FullMatCluster(Index n, const Settings& settings = {}) : FullMat<T>(n, settings, "cluster") {}
+
+ private:
+  FullMatCluster(const FullMatCluster&) = default;
+  std::unique_ptr<MetaMat<T>> copy() const override { return std::unique_ptr<MetaMat<T>>(new FullMatCluster(*this)); }
+};
+
+template <class T>
+class BandMatCluster final : public BandMat<T> {
+ public:
+  explicit BandMatCluster(const Pattern& pattern, const Settings& settings = {})
+      : BandMat<T>(pattern, settings, "cluster") {}
+
+ private:
+  BandMatCluster(const BandMatCluster&) = default;
+  std::unique_ptr<MetaMat<T>> copy() const override { return std::unique_ptr<MetaMat<T>>(new BandMatCluster(*this)); }
+};
+
+/// The calls below also work under any other back end, which is one rank.
+struct Rank {
+  int number = 0;
+  int count = 1;
+};
+GUSSET_API Rank rank_of(const Settings& settings);
+
+/// Runs `work` on every rank. If it throws on any, it throws on all, also on those that wait in a call of Gusset's.
+/// Where a rank did not fail itself, the exception is Gusset's, with the rank and the message of the first that did.
+GUSSET_API void on_all_ranks(const Settings& settings, const std::function<void()>& work);
+
+/// Each rank's `assemble` adds its own share of the elements, through the function that it is given, and then K has
+/// those of all ranks. That function takes one call at a time. It throws as `on_all_ranks` does, and K may then have
+/// only some of them.
+template <class T>
+using AddElement = std::function<void(Indices equations, MatrixView<const T> element)>;
+template <class T>
+GUSSET_API void add_own_elements(MetaMat<T>& K,
+                                 const std::type_identity_t<std::function<void(const AddElement<T>&)>>& assemble);
+
+}  // namespace gusset

@@ -1,0 +1,108 @@
+// The cluster back end against a bare pdposv on the same ranks, grid and blocks: `mpirun -n 4 gusset-bench cluster`.
+#include "bench.hpp"
+
+#ifdef GUSSET_BENCH_CLUSTER
+#include <cmath>
+#include <cstdlib>
+
+#include <fmt/format.h>
+
+#include <gusset/cluster.hpp>
+
+#include "matrix/cluster/team.hpp"
+
+extern "C" {
+void pdposv_(const char*, const int* n, const int* sides, double* A, const int*, const int*, const int* layout,
+             double* B, const int*, const int*, const int* b_layout, int* info, size_t);
+void openblas_set_num_threads(int threads);
+}
+
+namespace bench {
+namespace {
+
+using gusset::detail::cluster::one;
+using gusset::detail::cluster::Team;
+
+constexpr int n = 12000;
+
+/// Positive definite, with no zeros.
+double entry(Index i, Index j) { return 1 / (1 + std::sqrt(double(std::abs(i - j)))); }
+
+double bare_ms(Team& team, const std::vector<double>& b) {
+  const auto spread = team.spread(n);
+  const auto& rows = spread->rows.owned;
+  const auto layout = team.layout(n, n, std::ssize(rows)), b_layout = team.layout(n, 1, std::ssize(rows));
+  std::vector<double> A(rows.size() * spread->columns.owned.size()), x(rows.size());
+  int info = 0;
+  const double ms = median_ms(
+      [&] {
+        pdposv_("L", &n, &one, A.data(), &one, &one, layout.data(), x.data(), &one, &one, b_layout.data(), &info, 1);
+        team.meet();
+      },
+      [&] {
+        auto next = A.begin();
+        for (const Index j : spread->columns.owned)
+          next = std::ranges::transform(rows, next, [&](Index i) { return entry(i, j); }).out;
+        std::ranges::transform(rows, x.begin(), [&](Index i) { return b[i]; });
+        team.meet();
+      });
+  if (info != 0 || (team.rank() == 0 && !(std::abs(x[0] - 1) < 1e-8))) throw std::runtime_error("pdposv is wrong");
+  return ms;
+}
+
+void against_pdposv(const Record& record) {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr)
+    return record({.name = "cluster", .note = "skipped: needs mpirun"});
+  gusset::Settings settings = settings_for("cluster", gusset::Precision::double_);
+  settings.symmetry = gusset::Symmetry::positive_definite;
+  settings.threads = 1;
+  openblas_set_num_threads(1);
+  Team& team = static_cast<Team&>(*gusset::detail::find_backend("cluster").ranks(settings));
+
+  std::vector<double> b(n), x(n);
+  double ms = 0;
+  gusset::Report report;
+  {
+    gusset::FullMatCluster<double> K(n, settings);
+    for (Index j = 0; j < n; ++j) {
+      for (Index i = 0; i < n; ++i) {
+        K.set(i, j, entry(i, j));
+        b[i] += entry(i, j);
+      }
+    }
+    ms = median_ms(
+        [&] {
+          K.solve(gusset::MatrixView<double>{x.data(), n, 1}, gusset::MatrixView<const double>{b.data(), n, 1});
+        },
+        [&] {
+          K *= 1;
+          team.meet();
+        });
+    report = K.report();
+  }
+  if (!std::ranges::all_of(x, [](double value) { return std::abs(value - 1) < 1e-8; }))
+    throw std::runtime_error("Gusset is wrong");
+  const double peer = bare_ms(team, b);
+  const std::string name = fmt::format("n = {} on {} ranks", n, team.size());
+  record({name, ms, "pdposv", peer, {}, 1 / 1.15, describe(report)});
+  record({name + ", a rank's factors",
+          double(report.factor_bytes) / 1e6,
+          "on one rank",
+          8e-6 * n * n,
+          {},
+          1 / 0.3,
+          "",
+          "MB"});
+}
+
+}  // namespace
+}  // namespace bench
+#endif
+
+std::vector<bench::Case> bench::cluster_cases() {
+#ifdef GUSSET_BENCH_CLUSTER
+  return {{"cluster", "a full matrix on the ranks of mpirun, beside pdposv", false, against_pdposv}};
+#else
+  return {};
+#endif
+}
