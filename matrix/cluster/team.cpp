@@ -240,10 +240,8 @@ Spread::Lines Team::lines(Index n, int parts, int own) {
 
 /// The first rank has the most.
 double Team::largest_share(Index n) const {
-  const auto first = [&](Index parts) {
-    return double(n / (block * parts) * block + std::min(n % (block * parts), block));
-  };
-  return first(grid_[0]) * first(grid_[1]);
+  const auto first = [&](Index parts) { return n / (block * parts) * block + std::min(n % (block * parts), block); };
+  return double(first(grid_[0])) * double(first(grid_[1]));
 }
 
 std::shared_ptr<const Spread> Team::spread(Index n) {

@@ -109,9 +109,9 @@ nb::dict describe(const Report& report) {
 void bind(nb::module_& module) {
   nb::set_leak_warnings(false);  // OpenSees keeps its solver until after Python has ended
   const nb::exception<Error> error(module, "Error");
-  nb::exception<InputError>(module, "InputError", nb::make_tuple(error, nb::handle(PyExc_ValueError)));
-  nb::exception<SolveError>(module, "SolveError", error);
-  nb::exception<ResourceError>(module, "ResourceError", error);
+  const nb::exception<InputError> input(module, "InputError", nb::make_tuple(error, nb::handle(PyExc_ValueError)));
+  const nb::exception<SolveError> solve(module, "SolveError", error);
+  const nb::exception<ResourceError> resource(module, "ResourceError", error);
 
   nb::class_<Matrix>(module, "Matrix")
       .def(nb::init<const Options&>())
