@@ -2,9 +2,10 @@ find_package(MPI REQUIRED COMPONENTS CXX)
 target_sources(gusset-tests PRIVATE ranks_test.cpp)
 target_link_libraries(gusset-tests PRIVATE MPI::MPI_CXX)
 
-# What a cluster does not offer: batches, modes, solves that overlap or outlive MPI, and what rests on LDLT or a band's determinant.
+# What a cluster does not offer: batches, modes, solves that overlap or outlive MPI, bands that are too wide for its
+# ranks, and what rests on LDLT or a band's determinant.
 set(other_files "*/batch/*,*modes_test*,*async_test*,*stability_test*")
-set(other_cases "a symmetric band whose pivots*,static matrices*")
+set(other_cases "a symmetric band whose pivots*,static matrices*,float factors of a wide band*")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   OMPI_MCA_mpi_yield_when_idle=1)
 # They are thinned unless run by `ctest -C large`: on few cores, ranks spend minutes waiting for each other.
