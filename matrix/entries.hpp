@@ -45,6 +45,12 @@ struct Entries {
 
   std::shared_ptr<const Spread> spread = {};  ///< null unless `values` is one rank's share
 
+  /// What is stored here of a full matrix: n x n, or a rank's share.
+  template <class T>
+  MatrixView<const T> stored(const T* data) const {
+    return {data, spread ? std::ssize(spread->rows.owned) : n, spread ? std::ssize(spread->columns.owned) : n, stride};
+  }
+
   Bytes bytes() const {
     const Bytes full = spread ? spread->largest_share : Bytes(n) * Bytes(n);
     return (is_float ? 4 : 8) * (structure ? Bytes(structure->nonzeros()) : full);

@@ -39,7 +39,7 @@ class ClusterEngine final : public Engine {
   }
 
   void sweep(const Operand& matrix, Sweep kind, bool transposed, Block X, Block first, Block second) override {
-    if (matrix.entries.spread) return sweep_shares(team_, matrix, kind, transposed, X, first, second, threads_);
+    if (matrix.entries.spread) return sweep_shares(team_, *own_, matrix, kind, transposed, X, first, second);
     own_->sweep(matrix, kind, transposed, X, first, second);
     from_first_rank(first);
     from_first_rank(second);

@@ -131,10 +131,7 @@ class BandFactors final : public ClusterFactors {
     ("L", &n_, &width_, &sides, band_.data(), &one, layout.data(), B.data(), &one, b_layout.data(), fill_.data(),
      &fill_size_, work.data(), &work_size, &info, 1);
     require_accepted(info);
-    const std::span all(X.data, X.rows * X.cols);
-    std::ranges::fill(all, 0);
-    for_own([](F local, double& whole) { whole = local; });
-    team_.reduce(all, MPI_SUM);
+    team_.merge(X, MPI_SUM, [&] { for_own([](F local, double& whole) { whole = local; }); });
   }
 
   Determinant determinant() const override {

@@ -23,20 +23,22 @@ class FullFactors final : public ClusterFactors {
   void fill(const Operand& matrix, const T* values, double shift, int threads) {
     const Entries& entries = matrix.entries;
     const std::vector<Equation>& rows = spread_->rows.owned;
-    const double* const row_scale = matrix.row_scale.get();
+    std::vector<double> row_scales(rows_);
+    std::ranges::transform(rows, row_scales.begin(), [&](Equation i) { return matrix.row_scale.get()[i]; });
+    const MatrixView<const T> A = entries.stored(values);
     parallel_for(threads, std::ssize(spread_->columns.owned), grain_for(rows_), [&](Index begin, Index end) {
+      std::vector<T> gathered(entries.spread ? 0 : rows_);
       for (Index local = begin; local < end; ++local) {
         const Index j = spread_->columns.owned[local];
-        const double column_scale = matrix.column_scale.get()[j];
-        F* const column = values_.data() + local * rows_;
-        // Cholesky's upper triangle is never touched, so the system never has to supply its pages.
-        for (Index at = lu_ ? 0 : std::ranges::lower_bound(rows, j / block * block) - rows.begin(); at < rows_; ++at) {
-          const Index i = rows[at];
-          const Index place = entries.spread
-                                  ? at + local * entries.stride
-                                  : (entries.lower && i < j ? j + i * entries.stride : i + j * entries.stride);
-          column[at] = F(values[place] * row_scale[i] * column_scale + (i == j ? shift : 0));
-        }
+        // Cholesky reads no block above the diagonal.
+        const Index top = lu_ ? 0 : std::ranges::lower_bound(rows, j / block * block) - rows.begin();
+        for (Index at = top; at < std::ssize(gathered); ++at)
+          gathered[at] = entries.lower && rows[at] < j ? A(j, rows[at]) : A(rows[at], j);
+        const T* const from = entries.spread ? values + local * A.stride : gathered.data();
+        F* const to = values_.data() + local * rows_;
+        const double scale = matrix.column_scale.get()[j];
+        for (Index at = top; at < rows_; ++at) to[at] = F(from[at] * row_scales[at] * scale);
+        if (const Index at = spread_->rows.place[j]; at >= 0) to[at] = F(from[at] * row_scales[at] * scale + shift);
       }
     });
   }
@@ -76,10 +78,7 @@ class FullFactors final : public ClusterFactors {
       ("L", &n_, &sides, values_.data(), &one, &one, layout_.data(), B.data(), &one, &one, layout.data(), &info, 1);
     }
     require_accepted(info);
-    const std::span all(X.data, X.rows * X.cols);
-    std::ranges::fill(all, 0);
-    for_own([](F local, double& whole) { whole = local; });
-    team_.reduce(all, MPI_SUM);
+    team_.merge(X, MPI_SUM, [&] { for_own([](F local, double& whole) { whole = local; }); });
   }
 
   Determinant determinant() const override {

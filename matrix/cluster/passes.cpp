@@ -1,15 +1,9 @@
 #include "matrix/cluster/passes.hpp"
 
 #include "matrix/cpu/sweep.hpp"
-#include "matrix/parallel.hpp"
 
 namespace gusset::detail::cluster {
 namespace {
-
-template <class T>
-MatrixView<const T> share_of(const Entries& entries, const T* values) {
-  return {values, std::ssize(entries.spread->rows.owned), std::ssize(entries.spread->columns.owned)};
-}
 
 void note(Findings::Place& first, Index row, Index col, Index n) {
   first = std::min(first, Findings::Place(row + col * n));
@@ -18,7 +12,7 @@ void note(Findings::Place& first, Index row, Index col, Index n) {
 /// The lower triangle against the upper one, which comes over transposed, a block of columns for each rank at a time.
 template <class T>
 void compare_triangles(Team& team, const Entries& entries, const T* values, Survey& survey) {
-  const auto A = share_of(entries, values);
+  const auto A = entries.stored(values);
   const std::vector<Equation>& rows = entries.spread->rows.owned;
   const int n = int(entries.n);
   const int step = int(block) * team.grid_columns();
@@ -45,29 +39,13 @@ void compare_triangles(Team& team, const Entries& entries, const T* values, Surv
   }
 }
 
-std::vector<double> picked(const double* all, const std::vector<Equation>& lines) {
-  std::vector<double> own(lines.size());
-  std::ranges::transform(lines, own.begin(), [&](Equation line) { return all[line]; });
-  return own;
-}
-
-/// This rank's part of the results for the lines [begin, end), which are the share's rows, or its columns.
-template <Sweep kind, class T>
-void sweep_lines(MatrixView<const T> A, bool transposed, const double* line_scales, const double* cross_scales,
-                 const double* x, double* firsts, double* seconds, Index begin, Index end) {
-  for (Index j = 0; !transposed && j < A.cols; ++j) {
-    const double scale = cross_scales[j], unknown = x[j];
-#pragma omp simd
-    for (Index i = begin; i < end; ++i) {
-      double first = firsts[i], second = seconds[i];
-      accumulate<kind>(first, second, A(i, j), line_scales[i], scale, unknown);
-      firsts[i] = first;
-      seconds[i] = second;
-    }
-  }
-  for (Index j = begin; transposed && j < end; ++j)
-    for (Index i = 0; i < A.rows; ++i)
-      accumulate<kind>(firsts[j], seconds[j], A(i, j), line_scales[j], cross_scales[i], x[i]);
+/// The given rows of each column, with no gaps.
+std::vector<double> picked(Block all, const std::vector<Equation>& rows) {
+  std::vector<double> some;
+  some.reserve(rows.size() * all.cols);
+  for (Index j = 0; j < all.cols; ++j)
+    for (const Equation i : rows) some.push_back(all(i, j));
+  return some;
 }
 
 }  // namespace
@@ -76,7 +54,7 @@ Survey survey_shares(Team& team, const Entries& entries, Look look) {
   const Spread& spread = *entries.spread;
   Survey survey{std::vector<double>(entries.n), {}};
   with_values(entries, [&](const auto* values) {
-    const auto A = share_of(entries, values);
+    const auto A = entries.stored(values);
     for (Index local = 0; local < A.cols; ++local) {
       const Index j = spread.columns.owned[local];
       if (spread.rows.place[j] >= 0) survey.diagonal[j] = A(spread.rows.place[j], local);
@@ -93,34 +71,32 @@ Survey survey_shares(Team& team, const Entries& entries, Look look) {
   return survey;
 }
 
-void sweep_shares(Team& team, const Operand& matrix, Sweep kind, bool transposed, Block X, Block first, Block second,
-                  int threads) {
+void sweep_shares(Team& team, Engine& own, const Operand& matrix, Sweep kind, bool transposed, Block X, Block first,
+                  Block second) {
   const Spread& spread = *matrix.entries.spread;
   const std::vector<Equation>& lines = (transposed ? spread.columns : spread.rows).owned;
   const std::vector<Equation>& crossed = (transposed ? spread.rows : spread.columns).owned;
-  const std::vector<double> line_scales = picked((transposed ? matrix.column_scale : matrix.row_scale).get(), lines);
-  const std::vector<double> cross_scales = picked((transposed ? matrix.row_scale : matrix.column_scale).get(), crossed);
-  const std::span all_firsts(first.data, first.rows * first.cols), all_seconds(second.data, second.rows * second.cols);
-  std::ranges::fill(all_firsts, 0);
-  std::ranges::fill(all_seconds, 0);
-  for (Index rhs = 0; rhs < first.cols; ++rhs) {
-    const std::vector<double> x = kind == Sweep::product ? picked(&X(0, rhs), crossed) : cross_scales;
-    std::vector<double> firsts(lines.size()), seconds(lines.size());
-    with_values(matrix.entries, [&](const auto* values) {
-      with_sweep(kind, [&](auto constant) {
-        parallel_for(threads, std::ssize(lines), 2048, [&](Index begin, Index end) {
-          sweep_lines<constant()>(share_of(matrix.entries, values), transposed, line_scales.data(), cross_scales.data(),
-                                  x.data(), firsts.data(), seconds.data(), begin, end);
-        });
-      });
-    });
-    for (std::size_t at = 0; at < lines.size(); ++at) {
-      first(lines[at], rhs) = firsts[at];
-      second(lines[at], rhs) = seconds[at];
-    }
+  std::vector<double> firsts(lines.size() * first.cols), seconds(firsts.size());
+  if (!lines.empty() && !crossed.empty()) {
+    const Index n = matrix.entries.n;
+    std::vector<double> row_scale = picked({matrix.row_scale.get(), n, 1}, spread.rows.owned);
+    std::vector<double> column_scale = picked({matrix.column_scale.get(), n, 1}, spread.columns.owned);
+    std::vector<double> x = picked(X, crossed);
+    const auto lent = [](std::vector<double>& scales) {
+      return std::shared_ptr<double>(scales.data(), [](double*) {});
+    };
+    own.sweep({matrix.entries, nullptr, lent(row_scale), lent(column_scale)}, kind, transposed,
+              x.empty() ? Block{} : Block{x.data(), std::ssize(crossed), X.cols},
+              {firsts.data(), std::ssize(lines), first.cols}, {seconds.data(), std::ssize(lines), first.cols});
   }
-  team.reduce(all_firsts, kind == Sweep::product ? MPI_SUM : MPI_MAX);
-  team.reduce(all_seconds, MPI_SUM);
+  const auto merge = [&](const std::vector<double>& part, Block whole, MPI_Op operation) {
+    team.merge(whole, operation, [&] {
+      for (Index j = 0; j < whole.cols; ++j)
+        for (Index at = 0; at < std::ssize(lines); ++at) whole(lines[at], j) = part[at + j * std::ssize(lines)];
+    });
+  };
+  merge(firsts, first, kind == Sweep::product ? MPI_SUM : MPI_MAX);
+  merge(seconds, second, MPI_SUM);
 }
 
 }  // namespace gusset::detail::cluster

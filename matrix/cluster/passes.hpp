@@ -6,7 +6,9 @@
 namespace gusset::detail::cluster {
 
 Survey survey_shares(Team& team, const Entries& entries, Look look);
-void sweep_shares(Team& team, const Operand& matrix, Sweep kind, bool transposed, Block X, Block first, Block second,
-                  int threads);
+
+/// `own` is the CPU's engine, which sweeps this rank's share.
+void sweep_shares(Team& team, Engine& own, const Operand& matrix, Sweep kind, bool transposed, Block X, Block first,
+                  Block second);
 
 }  // namespace gusset::detail::cluster

@@ -206,6 +206,13 @@ void Team::reduce(std::span<double> values, MPI_Op operation) {
   }
 }
 
+void Team::merge(Block whole, MPI_Op operation, const std::function<void()>& write_own) {
+  const std::span all(whole.data, whole.rows * whole.cols);
+  std::ranges::fill(all, 0);
+  write_own();
+  reduce(all, operation);
+}
+
 /// As signed numbers, since some versions of MPI compare unsigned ones as if they were.
 void Team::keep_least(std::span<Findings::Place> places) {
   meet();

@@ -33,6 +33,7 @@ class GUSSET_API Team final : public Ranks {
 
   /// Every rank gets the same bits.
   void reduce(std::span<double> values, MPI_Op operation);
+  void merge(Block whole, MPI_Op operation, const std::function<void()>& write_own);  ///< the rest of it is zero
   void keep_least(std::span<Findings::Place> places);
 
   /// What `threads = 0` stands for: the ranks of a node share its cores.

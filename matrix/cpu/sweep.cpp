@@ -118,10 +118,9 @@ void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top) {
 // one way for A, all the other way for A', and a change at the diagonal for a lower triangle.
 template <Sweep kind, class T>
 void sweep_full(const Job<T>& job, Index begin, Index end) {
-  const Index n = job.entries.n;
   const bool lower = job.entries.lower;
-  const MatrixView<const T> A{job.values, n, n, job.entries.stride};
-  const Index across = lower ? end : (job.transposed ? 0 : n);
+  const MatrixView<const T> A = job.entries.stored(job.values);
+  const Index across = lower ? end : (job.transposed ? 0 : A.cols);
   constexpr int together = 4;
   Index j = 0;
   for (; j + together <= (lower ? begin : across); j += together) add_across<kind, together>(job, A, j, begin, end);
@@ -132,40 +131,40 @@ void sweep_full(const Job<T>& job, Index begin, Index end) {
 /// With many columns the arithmetic outweighs the reading, so scaled panels go through the BLAS.
 template <class T>
 void multiply_in_panels(const Job<T>& job, int threads) {
-  const int n = static_cast<int>(job.entries.n);
+  const int m = static_cast<int>(job.first.rows);
+  const int n = static_cast<int>(job.X.rows);
   const int columns = static_cast<int>(job.X.cols);
   const int width = std::min(n, 256);
-  const MatrixView<const T> A{job.values, n, n, job.entries.stride};
-  const HostArray<double> panel("a product", n, width);
-  const HostArray<double> sizes("a product", n, width + columns);  // |panel|, then |X|
-  double* size_of_x = &sizes[Index{n} * width];
-  std::transform(job.X.data, job.X.data + Index{n} * columns, size_of_x, [](double x) { return std::abs(x); });
+  const MatrixView<const T> A = job.entries.stored(job.values);
+  const HostArray<double> panel("a product", m, width);
+  const HostArray<double> sizes("a product", m, width);
+  const HostArray<double> size_of_x("a product", n, columns);
+  std::transform(job.X.data, job.X.data + size_of_x.size(), size_of_x.data(), [](double x) { return std::abs(x); });
   const BlasThreads scope(threads);
   for (int left = 0; left < n; left += width) {
     const int count = std::min(width, n - left);
-    for (Index top = 0; top < n; top += 32)
+    for (Index top = 0; top < m; top += 32)
       for (Index j = left; j < left + count; ++j)
-        for (Index i = top; i < std::min<Index>(n, top + 32); ++i) {
+        for (Index i = top; i < std::min<Index>(m, top + 32); ++i) {
           const double entry = (job.entries.lower ? i < j : job.transposed) ? A(j, i) : A(i, j);
-          const Index at = i + (j - left) * n;
+          const Index at = i + (j - left) * m;
           sizes[at] = std::abs(panel[at] = entry * job.row_scale[i] * job.column_scale[j]);
         }
     const double one = 1;
     const double keep = left == 0 ? 0 : 1;
-    dgemm_("N", "N", &n, &columns, &count, &one, panel.data(), &n, job.X.data + left, &n, &keep, job.first.data, &n, 1,
+    dgemm_("N", "N", &m, &columns, &count, &one, panel.data(), &m, job.X.data + left, &n, &keep, job.first.data, &m, 1,
            1);
-    dgemm_("N", "N", &n, &columns, &count, &one, sizes.data(), &n, size_of_x + left, &n, &keep, job.second.data, &n, 1,
+    dgemm_("N", "N", &m, &columns, &count, &one, sizes.data(), &m, &size_of_x[left], &n, &keep, job.second.data, &m, 1,
            1);
   }
 }
 
 template <Sweep kind, class T>
 void run(const Job<T>& job, int threads) {
-  const Index n = job.entries.n;
   const Structure* structure = job.entries.structure.get();
   if (structure == nullptr && job.X.cols >= 16) return multiply_in_panels(job, threads);
   const Index grain = structure != nullptr ? grain_for(structure->mean_row_length() * job.first.cols) : 512;
-  parallel_for(threads_for_pass(job.entries, threads), n, grain, [&](Index begin, Index end) {
+  parallel_for(threads_for_pass(job.entries, threads), job.first.rows, grain, [&](Index begin, Index end) {
     for (Index rhs = 0; rhs < job.first.cols; ++rhs) {
       std::fill_n(&job.first(begin, rhs), end - begin, 0.0);
       std::fill_n(&job.second(begin, rhs), end - begin, 0.0);

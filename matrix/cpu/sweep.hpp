@@ -24,7 +24,7 @@ bool all_finite(const T* values, Index count) {
 /// Engine::survey.
 Survey survey(const Entries& entries, Look look, int threads);
 
-/// Engine::sweep.
+/// Engine::sweep. For a rank's share, which must not be empty, the scales and vectors cover only its own lines.
 void sweep(const Operand& matrix, Sweep kind, bool transposed, Block X, Block first, Block second, int threads);
 
 /// Y = A X, unscaled. Y is X or does not overlap it. `engine`, unless null, makes the passes.

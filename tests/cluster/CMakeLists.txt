@@ -3,8 +3,8 @@ target_sources(gusset-tests PRIVATE ranks_test.cpp)
 target_link_libraries(gusset-tests PRIVATE MPI::MPI_CXX)
 
 # What a cluster does not offer: batches, modes, solves that overlap or outlive MPI, bands that are too wide for its
-# ranks, and what rests on LDLT or a band's determinant.
-set(other_files "*/batch/*,*modes_test*,*async_test*,*stability_test*")
+# ranks, and what rests on LDLT.
+set(other_files "*/batch/*,*modes_test*,*async_test*")
 set(other_cases "a symmetric band whose pivots*,static matrices*,float factors of a wide band*")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   OMPI_MCA_mpi_yield_when_idle=1)
