@@ -262,7 +262,13 @@ template <class T>
 void MetaMat<T>::diagonal(std::span<T> result) const {
   if (std::ssize(result) != size())
     throw InputError(fmt::format("the diagonal has {} entries, not {}", size(), result.size()));
-  for (Index i = 0; i < size(); ++i) result[i] = state_->store->get(i, i);
+  const detail::Entries entries = state_->store->entries();
+  for (Index i = 0; i < size() && !entries.spread; ++i) result[i] = state_->store->get(i, i);
+  if (!entries.spread) return;
+  detail::collectively(*state_, [&] {  // one exchange, not one for each entry
+    const auto engine = detail::find_backend(settings().backend).engine(settings());
+    std::ranges::copy(engine->survey({entries, {}, {}, {}}, detail::Look::diagonal).diagonal, result.begin());
+  });
 }
 
 template <class T>

@@ -52,7 +52,7 @@ class Gauge {
 }  // namespace
 
 template <class T>
-Bordered<T>::Bordered(MetaMat<T>& K, MatrixView<const T> C) {
+Bordered<T>::Bordered(MetaMat<T>& K, std::type_identity_t<MatrixView<const T>> C) {
   detail::as_guest([&] {
     const Index n = K.size();
     const Index m = C.cols;

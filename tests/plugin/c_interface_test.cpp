@@ -67,13 +67,13 @@ TEST_SUITE("cpu") {
     }
   }
 
-  TEST_CASE("the C interface assembles elements again after gusset_zero") {
+  TEST_CASE("the C interface assembles elements again after gusset_zeros") {
     const Handle matrix(2, 1);
     const ScratchFile settings("[solver]\nprecision = \"single\"\n");
     REQUIRE(gusset_read_settings(matrix.K, settings.path.c_str()) == GUSSET_OK);
     const std::array<std::array<int, 2>, 2> springs{{{0, 1}, {1, 2}}};
     for (const double k : {1.0, 2.0}) {
-      REQUIRE(gusset_zero(matrix.K) == GUSSET_OK);
+      REQUIRE(gusset_zeros(matrix.K) == GUSSET_OK);
       for (const auto& ends : springs) REQUIRE(gusset_connect(matrix.K, 2, ends.data()) == GUSSET_OK);
       for (const auto& ends : springs)
         REQUIRE(gusset_add_element(matrix.K, 2, ends.data(), std::array{k, -k, -k, k}.data()) == GUSSET_OK);
@@ -82,7 +82,7 @@ TEST_SUITE("cpu") {
     const char* text = nullptr;
     REQUIRE(gusset_report_text(matrix.K, "precision", &text) == GUSSET_OK);
     CHECK(std::string(text) == "single");
-    check_fails(gusset_connect(matrix.K, 2, springs[1].data()), GUSSET_INPUT_ERROR, "gusset_zero");
+    check_fails(gusset_connect(matrix.K, 2, springs[1].data()), GUSSET_INPUT_ERROR, "gusset_zeros");
     check_fails(gusset_set_option(matrix.K, "backend", "cpu"), GUSSET_INPUT_ERROR, "before the first entries");
   }
 

@@ -12,6 +12,7 @@
 
 namespace gusset {
 
+/// An Armadillo matrix or vector, for the calls that take views. Valid until it is resized or destroyed.
 template <class T>
 MatrixView<T> view(arma::Mat<T>& matrix) {
   return {matrix.memptr(), static_cast<Index>(matrix.n_rows), static_cast<Index>(matrix.n_cols)};

@@ -18,6 +18,7 @@ class Dispatcher;
 
 namespace gusset::batch {
 
+/// What op(A) stands for.
 enum class Op { plain, transposed, conjugate_transposed };
 
 /// What became of one matrix. Unless it is `ok` that matrix's results mean nothing; the others' are not affected.
@@ -30,6 +31,7 @@ enum class Status : int {
   not_finite,             ///< NaN or Inf in the input, or overflow
 };
 
+/// A few words for a message.
 GUSSET_API std::string_view to_string(Status status);
 
 /// Which eigenvalues, in rising order: all, `count` of them from number `first` (counted from 0), or those in

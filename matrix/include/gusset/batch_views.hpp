@@ -11,6 +11,7 @@
 
 namespace gusset::batch {
 
+/// Where an array lies. The device is the GPU that the queue's settings name.
 enum class Memory { host, device };
 
 /// `count` column-major matrices of one shape. Entry (i, j) of matrix k is data[k * step + place] or, for an array

@@ -15,6 +15,7 @@
 
 namespace gusset {
 
+/// These two are FullMat and BandMat tied to the cluster back end: settings that name another throw InputError.
 template <class T>
 class FullMatCluster final : public FullMat<T> {
  public:
@@ -36,22 +37,27 @@ class BandMatCluster final : public BandMat<T> {
   std::unique_ptr<MetaMat<T>> copy() const override { return std::unique_ptr<MetaMat<T>>(new BandMatCluster(*this)); }
 };
 
-/// The calls below also work under any other back end, which is one rank.
+// The calls below also work under any other back end, which is one rank. They throw ResourceError if the settings name
+// the cluster back end and it is not available.
+
 struct Rank {
-  int number = 0;
+  int number = 0;  ///< from zero
   int count = 1;
 };
+
+/// This process's place among the ranks of the settings' communicator.
 GUSSET_API Rank rank_of(const Settings& settings);
 
 /// Runs `work` on every rank. If it throws on any, it throws on all, also on those that wait in a call of Gusset's.
 /// Where a rank did not fail itself, the exception is Gusset's, with the rank and the message of the first that did.
 GUSSET_API void on_all_ranks(const Settings& settings, const std::function<void()>& work);
 
-/// Each rank's `assemble` adds its own share of the elements, through the function that it is given, and then K has
-/// those of all ranks. That function takes one call at a time. It throws as `on_all_ranks` does, and K may then have
-/// only some of them.
+/// Takes an element as MetaMat::add does, one call at a time.
 template <class T>
 using AddElement = std::function<void(Indices equations, MatrixView<const T> element)>;
+
+/// Each rank's `assemble` adds its own share of the elements, through the function that it is given, and then K has
+/// those of all ranks. It throws as `on_all_ranks` does, and K may then have only some of them.
 template <class T>
 GUSSET_API void add_own_elements(MetaMat<T>& K,
                                  const std::type_identity_t<std::function<void(const AddElement<T>&)>>& assemble);

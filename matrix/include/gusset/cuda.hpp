@@ -11,6 +11,7 @@
 
 namespace gusset {
 
+/// The first three constructors are those of FullMat.
 template <class T>
 class FullMatCUDA final : public FullMat<T> {
  public:

@@ -11,6 +11,8 @@
 
 namespace gusset {
 
+/// The base of the three. It is thrown itself only for a fault in Gusset, or for a host's own exception on another
+/// rank.
 class GUSSET_API Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -7,7 +7,15 @@
 
 namespace gusset {
 
-/// A matrix that stores every entry.
+template <class T>
+class FullMatCUDA;
+template <class T>
+class FullMatCluster;
+
+/// A matrix that stores every entry. It solves wherever its settings say.
+///
+/// The constructors throw InputError for bad settings or a matrix that is not square, and ResourceError if the entries
+/// do not fit in memory.
 template <class T>
 class GUSSET_API FullMat : public MetaMat<T> {
  public:
@@ -26,14 +34,16 @@ class GUSSET_API FullMat : public MetaMat<T> {
   /// Reports a change to borrowed entries, and so drops the factors.
   void entries_changed() { this->reread_entries(); }
 
- protected:
+ private:
+  friend class FullMatCUDA<T>;
+  friend class FullMatCluster<T>;
+
   FullMat(Index n, const Settings& settings, const std::string& backend);
   FullMat(arma::Mat<T>&& entries, Part part, const Settings& settings, const std::string& backend);
   FullMat(MatrixView<const T> borrowed, Part part, const Settings& settings, const std::string& backend);
   FullMat(DeviceView<const T> borrowed, Part part, const Settings& settings, const std::string& backend);
   FullMat(const FullMat&) = default;
 
- private:
   /// Turns borrowed entries into this matrix's own. They lie at `data`, which lives as long as `owner`.
   void take_ownership(T* data, std::shared_ptr<void> owner) noexcept;
 

@@ -23,6 +23,10 @@ class SpMat;
 namespace gusset {
 
 class PendingSolve;  // <gusset/pending_solve.hpp>
+template <class T>
+class FullMat;
+template <class T>
+class BandMat;
 
 namespace detail {
 template <class T>
@@ -31,7 +35,8 @@ template <class T>
 struct MatrixState;
 }  // namespace detail
 
-/// A square matrix that is assembled, then solved any number of times on cached factors.
+/// A square matrix that is assembled, then solved any number of times on cached factors. `make_matrix` makes one, as
+/// do the constructors of FullMat and BandMat. Hosts do not derive from these classes.
 ///
 /// Entries and factors are separate: solving never changes the entries, and any change to the entries drops the
 /// factors. Arguments, results and messages use the host's numbering and units.
@@ -46,7 +51,7 @@ class GUSSET_API MetaMat {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>, "MetaMat holds float or double");
 
  public:
-  /// `c * M`, on its way to `K += c * M`.
+  /// `c * M`, on its way to `K += c * M`. It refers to M, and is not for keeping.
   struct Multiple {
     T factor;
     const MetaMat& matrix;
@@ -65,7 +70,8 @@ class GUSSET_API MetaMat {
 
   const Settings& settings() const;
 
-  /// Replaces the settings and, if they differ, drops the factors. The storage of a matrix cannot change.
+  /// Replaces the settings and, if they differ, drops the factors. The storage of a matrix cannot change, nor the back
+  /// end of one whose entries lie on a GPU or on a cluster: that throws InputError, as a value out of range does.
   void configure(const Settings& settings);
 
   /// How messages name an equation, such as "node 412 in z". The default is "equation 1235".
@@ -73,7 +79,10 @@ class GUSSET_API MetaMat {
 
   // ---- Assembly ----
 
+  /// Makes every entry zero. The pattern and its ordering stay.
   void zeros();
+
+  /// Replaces one entry, or adds to it. Here a negative index is out of range.
   void set(Index row, Index col, T value);
   void add(Index row, Index col, T value);
 
@@ -81,10 +90,10 @@ class GUSSET_API MetaMat {
   void add(Indices equations, MatrixView<const T> element);
   void add(Indices equations, const arma::Mat<T>& element);
 
-  /// Adds triplets. Those with a negative row or column are skipped.
+  /// Adds triplets, given as three lists of one length. Those with a negative row or column are skipped.
   void add(Indices rows, Indices cols, std::span<const T> values);
 
-  /// Adds an n x n compressed sparse matrix.
+  /// Adds an n x n compressed sparse matrix, with one value for each of its indices.
   void add(const Compressed& where, std::span<const T> values);
   void add(const arma::SpMat<T>& matrix);
 
@@ -96,7 +105,7 @@ class GUSSET_API MetaMat {
   void unify(Indices equations);
   void unify(Index equation) { unify(Indices{equation}); }
 
-  /// The nonzeros of the other matrix must lie within this one's pattern.
+  /// The other matrix is n x n too, and its nonzeros must lie within this one's pattern.
   MetaMat& operator+=(Multiple other);
   MetaMat& operator-=(Multiple other) { return *this += Multiple{-other.factor, other.matrix}; }
   MetaMat& operator+=(const MetaMat& other) { return *this += Multiple{1, other}; }
@@ -111,7 +120,7 @@ class GUSSET_API MetaMat {
 
   /// Writes the n diagonal entries.
   void diagonal(std::span<T> result) const;
-  arma::Mat<T> diagonal() const;
+  arma::Mat<T> diagonal() const;  ///< n x 1
 
   /// Y = A X, both n x k. They may be the same memory.
   void multiply(MatrixView<T> Y, MatrixView<const T> X) const;
@@ -121,6 +130,7 @@ class GUSSET_API MetaMat {
   // Each of these factors the matrix if it has no factors. They throw InputError for a NaN or Inf, or for a declared
   // symmetry that does not hold, and SolveError if the matrix is singular or no answer passes the check.
 
+  /// Needed only to choose when that happens.
   void factorize();
 
   /// Solves A X = B, both n x k, into the caller's memory. They may be the same memory. Only checked columns are
@@ -149,8 +159,10 @@ class GUSSET_API MetaMat {
   Report report() const;
 
   // ---- Stability ----
-  // The first three come from factors in at least the precision T, whatever the settings say.
+  // These factor and throw as a solve does. The first three come from factors in at least the precision T, whatever
+  // the settings say.
 
+  /// 1 or -1.
   int sign_det();
 
   /// log |det A|.
@@ -162,15 +174,16 @@ class GUSSET_API MetaMat {
   /// An estimate of the scaled matrix's condition number in the infinity norm.
   double condition();
 
- protected:
+ private:
+  friend class FullMat<T>;
+  friend class BandMat<T>;
+
   /// `backend`, unless empty, is the only one that this matrix will accept.
   MetaMat(std::unique_ptr<detail::Store<T>> store, const Settings& settings, const std::string& backend);
   MetaMat(const MetaMat& other);
 
   void reread_entries();
   detail::Store<T>& store();
-
- private:
   virtual std::unique_ptr<MetaMat> copy() const = 0;
 
   std::unique_ptr<detail::MatrixState<T>> state_;

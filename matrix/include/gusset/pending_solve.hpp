@@ -8,11 +8,15 @@
 
 namespace gusset {
 
-/// A solve that is under way. Its answer may be read only after `wait` has returned.
+namespace detail {
+template <class T>
+struct MatrixState;
+}
+
+/// A solve that is under way. Its answer may be read only after `wait` has returned. It may outlive its matrix, and
+/// each of several threads may wait on a copy of it.
 class [[nodiscard]] PendingSolve {
  public:
-  explicit PendingSolve(std::shared_future<Report> result) : result_(std::move(result)) {}
-
   /// Whether `wait` would return, or throw, at once.
   bool ready() const { return result_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
 
@@ -20,6 +24,11 @@ class [[nodiscard]] PendingSolve {
   Report wait() const { return result_.get(); }
 
  private:
+  template <class T>
+  friend struct detail::MatrixState;
+
+  explicit PendingSolve(std::shared_future<Report> result) : result_(std::move(result)) {}
+
   std::shared_future<Report> result_;
 };
 

@@ -17,6 +17,8 @@ enum class Precision { automatic, double_, single, mixed };
 enum class Ordering { automatic, natural, rcm, sloan, levels, coordinates };
 enum class Kernels { tuned, vendor };
 
+/// `Settings{}` is the defaults alone; `default_settings()` also reads GUSSET_CONFIG. Later releases add members only
+/// at the end, so designated initializers keep compiling.
 struct Settings {
   std::string backend = "auto";  ///< "auto", "cpu", "cuda", "cluster", or the name of a registered back end
   Storage storage = Storage::automatic;
@@ -36,7 +38,7 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
-/// Throws InputError if a value is out of range or no back end has that name. Starts no back end.
+/// Throws InputError if a value is out of range or no back end has that name. Starts no back end. Thread-safe.
 GUSSET_API void validate(const Settings& settings);
 
 /// The words of a settings file: "auto", "band", "positive_definite", "double", ...

@@ -24,7 +24,8 @@ struct SystemInfo {
   std::vector<std::string> warnings;
 };
 
-/// Loads and starts every back end, which can take a second.
+/// Loads and starts every back end, which can take a second. One that cannot start is listed, with the reason.
+/// Thread-safe.
 GUSSET_API SystemInfo system_info();
 
 }  // namespace gusset

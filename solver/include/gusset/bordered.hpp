@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 #include <gusset/export.hpp>
@@ -21,7 +22,7 @@ class GUSSET_API Bordered {
   /// C is n x m, a column for each constraint. K is factored if it has no factors. Both are copied, sharing the
   /// factors, so later changes to them have no effect here. A constraint that depends on the others is a SolveError
   /// whose `equation()` is its column.
-  Bordered(MetaMat<T>& K, MatrixView<const T> C);
+  Bordered(MetaMat<T>& K, std::type_identity_t<MatrixView<const T>> C);
 
   /// X and F are n x k; the multipliers Y and G are m x k. The constraints exert the forces -C Y. Outputs may be the
   /// same memory as the inputs, and are written only once the residual of the whole system has passed its check.

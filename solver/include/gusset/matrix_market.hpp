@@ -1,4 +1,6 @@
 // Matrix Market files. Time and memory are in proportion to what a file holds, never to what its header claims.
+// The calls share no state. Each throws InputError for contents that do not suit it, and ResourceError when memory is
+// short.
 #pragma once
 
 #include <filesystem>
@@ -26,8 +28,7 @@ struct MatrixMarket {
   std::vector<double> values = {};
 };
 
-/// Reads a real, integer or pattern file, plain or gzipped. Throws InputError with the file, line and cause, and
-/// ResourceError when memory is short.
+/// Reads a real, integer or pattern file, plain or gzipped. Its errors give the file, line and cause.
 GUSSET_API MatrixMarket read_matrix_market(const std::filesystem::path& file);
 
 /// Where a square file's entries lie, with their mirror images and the diagonal. An array's zeros are left out.

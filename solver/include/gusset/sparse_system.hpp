@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <gusset/make_matrix.hpp>
@@ -15,8 +16,8 @@ class GUSSET_API SparseSystem {
  public:
   explicit SparseSystem(Settings settings = default_settings()) : settings_(std::move(settings)) {}
 
-  /// Takes the host's entries. The ordering is kept if they lie where the last ones did, and the factors too if they
-  /// are the same. It throws as `make_matrix` and `add` do, and then holds no matrix.
+  /// Copies the host's entries, one value for each index. The ordering is kept if they lie where the last ones did,
+  /// and the factors too if they are the same. It throws as `make_matrix` and `add` do, and then holds no matrix.
   MetaMat<double>& assign(const Compressed& where, std::span<const double> values);
 
   /// Those of the latest `assign`, until the next. Each throws InputError if there is none. Changing the matrix's

@@ -13,8 +13,8 @@ module gusset
     private
     type(c_ptr) :: handle = c_null_ptr
   contains
-    procedure :: create, destroy, read_settings, set_option, connect, add_element, zero, set_compressed, factorize, &
-                 solve, report_number, report_text
+    procedure :: create, destroy, read_settings, set_option, connect, add_element, zeros, set_compressed, &
+                 factorize, solve, report_number, report_text
   end type
 
   public :: gusset_last_error
@@ -25,7 +25,7 @@ module gusset
       type(c_ptr), value :: matrix
     end function
   end interface
-  procedure(on_matrix), bind(c, name="gusset_zero") :: c_zero
+  procedure(on_matrix), bind(c, name="gusset_zeros") :: c_zeros
   procedure(on_matrix), bind(c, name="gusset_factorize") :: c_factorize
 
   interface
@@ -150,9 +150,9 @@ contains
     add_element = c_add_element(self%handle, size(equations, kind=c_int), equations, element)
   end function
 
-  integer function zero(self)
+  integer function zeros(self)
     class(gusset_matrix), intent(inout) :: self
-    zero = c_zero(self%handle)
+    zeros = c_zeros(self%handle)
   end function
 
   integer function set_compressed(self, form, offsets, indices, values)

@@ -8,6 +8,8 @@
 
 #include <gusset/sparse_system.hpp>
 
+#include "solver/plugin/report_fields.hpp"
+
 using gusset::Index;
 using gusset::InputError;
 
@@ -76,7 +78,7 @@ int on(gusset_matrix* matrix, const Call& call) {
 }
 
 const std::vector<Index>& from_zero(gusset_matrix& matrix, int count, const int* equations) {
-  if (matrix.compressed) throw InputError("this matrix was given compressed; call gusset_zero before giving elements");
+  if (matrix.compressed) throw InputError("this matrix was given compressed; call gusset_zeros before giving elements");
   matrix.equations.clear();
   for (const Index equation : std::span(required(equations, "equations", count), count)) {
     if (equation - matrix.base >= matrix.pattern.size())
@@ -112,8 +114,19 @@ void set_compressed(gusset_matrix& matrix, int form, const Integer* offsets, con
                             entries);
 }
 
+std::string text_of(std::string_view text) { return std::string(text); }
+std::string text_of(const std::string& text) { return text; }
+std::string text_of(const std::optional<std::string>& text) { return text.value_or(""); }
+std::string text_of(const std::vector<std::string>& lines) { return fmt::to_string(fmt::join(lines, "\n")); }
+
+/// One of the report's numbers, if Value is double, or else of its texts.
 template <class Value>
-Value field(const char* key, const std::map<std::string_view, Value>& fields) {
+Value field(gusset_matrix& matrix, const char* key) {
+  std::map<std::string_view, Value> fields;
+  gusset::detail::for_each_field(matrix.entries().report(), [&]<class Own>(std::string_view name, const Own& value) {
+    if constexpr (std::is_arithmetic_v<Own> && std::is_arithmetic_v<Value>) fields[name] = static_cast<double>(value);
+    if constexpr (!std::is_arithmetic_v<Own> && !std::is_arithmetic_v<Value>) fields[name] = text_of(value);
+  });
   if (const auto found = fields.find(required(key, "key")); found != fields.end()) return found->second;
   std::string keys;
   for (const auto& entry : fields) keys += fmt::format(" {}", entry.first);
@@ -146,7 +159,7 @@ int gusset_set_option(gusset_matrix* matrix, const char* key, const char* value)
 int gusset_connect(gusset_matrix* matrix, int count, const int* equations) {
   return on(matrix, [&](gusset_matrix& K) {
     const std::vector<Index>& list = from_zero(K, count, equations);
-    if (K.has_elements) throw InputError("elements must all be connected before one is added, or after gusset_zero");
+    if (K.has_elements) throw InputError("elements must all be connected before one is added, or after gusset_zeros");
     K.pattern.connect(list);
     K.by_elements.reset();
   });
@@ -160,7 +173,7 @@ int gusset_add_element(gusset_matrix* matrix, int count, const int* equations, c
   });
 }
 
-int gusset_zero(gusset_matrix* matrix) {
+int gusset_zeros(gusset_matrix* matrix) {
   return on(matrix, [](gusset_matrix& K) {
     K.compressed.reset();
     if (K.by_elements) K.by_elements->zeros();
@@ -191,34 +204,9 @@ int gusset_solve(gusset_matrix* matrix, int columns, double* x, const double* b)
 }
 
 int gusset_report_number(gusset_matrix* matrix, const char* key, double* number) {
-  return on(matrix, [&](gusset_matrix& K) {
-    const gusset::Report report = K.entries().report();
-    *required(number, "number") = field<double>(key, {{"n", report.n},
-                                                      {"iterations", report.iterations},
-                                                      {"backward_error", report.backward_error},
-                                                      {"tolerance", report.tolerance},
-                                                      {"condition", report.condition},
-                                                      {"digits", report.digits},
-                                                      {"half_bandwidth", report.half_bandwidth},
-                                                      {"factor_bytes", report.factor_bytes},
-                                                      {"factorizations", report.factorizations},
-                                                      {"seconds.order", report.seconds.order},
-                                                      {"seconds.prepare", report.seconds.prepare},
-                                                      {"seconds.factor", report.seconds.factor},
-                                                      {"seconds.solve", report.seconds.solve}});
-  });
+  return on(matrix, [&](gusset_matrix& K) { *required(number, "number") = field<double>(K, key); });
 }
 
 int gusset_report_text(gusset_matrix* matrix, const char* key, const char** text) {
-  return on(matrix, [&](gusset_matrix& K) {
-    const gusset::Report report = K.entries().report();
-    K.text = field<std::string_view>(key, {{"backend", report.backend},
-                                           {"storage", to_string(report.storage)},
-                                           {"ordering", to_string(report.ordering)},
-                                           {"factorization", to_string(report.factorization)},
-                                           {"precision", to_string(report.precision)},
-                                           {"fallback", report.fallback.value_or("")},
-                                           {"warnings", fmt::to_string(fmt::join(report.warnings, "\n"))}});
-    *required(text, "text") = K.text.c_str();
-  });
+  return on(matrix, [&](gusset_matrix& K) { *required(text, "text") = (K.text = field<std::string>(K, key)).c_str(); });
 }

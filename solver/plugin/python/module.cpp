@@ -9,6 +9,7 @@
 #include <gusset/sparse_system.hpp>
 
 #include "binding.hpp"
+#include "solver/plugin/report_fields.hpp"
 
 namespace gusset::python {
 namespace {
@@ -93,17 +94,13 @@ class Matrix {
 };
 
 nb::dict describe(const Report& report) {
-  using namespace nb::literals;
-  const nb::object dict = nb::module_::import_("builtins").attr("dict");
-  const auto& [order, prepare, factor, solve] = report.seconds;
-  return nb::cast<nb::dict>(dict(
-      "n"_a = report.n, "backend"_a = report.backend, "storage"_a = to_string(report.storage),
-      "ordering"_a = to_string(report.ordering), "factorization"_a = to_string(report.factorization),
-      "precision"_a = to_string(report.precision), "iterations"_a = report.iterations, "fallback"_a = report.fallback,
-      "backward_error"_a = report.backward_error, "tolerance"_a = report.tolerance, "condition"_a = report.condition,
-      "digits"_a = report.digits, "warnings"_a = report.warnings, "half_bandwidth"_a = report.half_bandwidth,
-      "factor_bytes"_a = report.factor_bytes, "factorizations"_a = report.factorizations,
-      "seconds"_a = dict("order"_a = order, "prepare"_a = prepare, "factor"_a = factor, "solve"_a = solve)));
+  nb::dict fields;
+  detail::for_each_field(report, [&](std::string_view name, const auto& value) {
+    const std::size_t dot = name.find('.');
+    const nb::object holder = dot == name.npos ? fields : fields.attr("setdefault")(name.substr(0, dot), nb::dict());
+    holder[nb::cast(name.substr(dot + 1))] = value;
+  });
+  return fields;
 }
 
 void bind(nb::module_& module) {

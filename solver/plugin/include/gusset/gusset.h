@@ -34,10 +34,10 @@ int gusset_read_settings(gusset_matrix* matrix, const char* file);
 int gusset_set_option(gusset_matrix* matrix, const char* key, const char* value);
 
 /* By elements: connect the equations of them all, and then add their count x count matrices. An equation below `base`
- * is skipped. After gusset_zero, elements may be connected and added again. */
+ * is skipped. After gusset_zeros, elements may be connected and added again. */
 int gusset_connect(gusset_matrix* matrix, int count, const int* equations);
 int gusset_add_element(gusset_matrix* matrix, int count, const int* equations, const double* element);
-int gusset_zero(gusset_matrix* matrix);
+int gusset_zeros(gusset_matrix* matrix);
 
 /* The forms of a compressed sparse matrix, which may be combined with `|`. */
 enum { GUSSET_BY_ROWS = 0, GUSSET_BY_COLUMNS = 1, GUSSET_ONE_TRIANGLE = 2 };
