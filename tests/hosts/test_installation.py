@@ -12,13 +12,6 @@ from conftest import BUILD, SOURCE, run
 TUTORIAL = SOURCE / "examples/tutorial"
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved here")
-
-
 def require_program_works(root, folder):
     info = json.loads(run(root / "bin/gusset", "info", "--json").stdout)
     assert Path(info["examples"]).is_relative_to(root)
