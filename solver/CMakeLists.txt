@@ -18,10 +18,7 @@ target_sources(gusset PRIVATE
   settings_options.cpp
   sparse_system.cpp)
 target_include_directories(gusset PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-# Eigen's own threads would ignore the `threads` setting.
-set_source_files_properties(
-  bordered.cpp condensation.cpp eigen/flexibility.cpp eigen/lanczos.cpp eigen/modes.cpp eigen/ritz.cpp
-  TARGET_DIRECTORY gusset PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
+target_compile_definitions(gusset PRIVATE EIGEN_DONT_PARALLELIZE)  # Eigen's own threads would ignore `threads`
 target_link_libraries(gusset PRIVATE Eigen3::Eigen Spectra::Spectra tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 add_subdirectory(plugin)

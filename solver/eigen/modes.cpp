@@ -86,7 +86,7 @@ Modes<T> vibration(MetaMat<T>& K, const MetaMat<T>& M, Index count, std::optiona
     lower_the_base(pencil, rates.typical, std::is_same_v<T, float> || K.settings().precision == Precision::single);
     if (shift && *shift <= pencil.base_shift()) shift.reset();
     const double horizon = infinite_ratio * rates.highest + 2 * shift.value_or(0);
-    return assemble_result(pencil, detail::Search(pencil, count, shift, horizon).run(), false);
+    return assemble_result(pencil, detail::ModeSearch(pencil, count, shift, horizon).run(), false);
   });
 }
 
@@ -122,7 +122,7 @@ Modes<T> buckling_modes(MetaMat<T>& K, const MetaMat<T>& G, Index count) {
       }
       if (definite > 0) pencil.try_base(definite / 2);
     }
-    return assemble_result(pencil, detail::Search(pencil, count, std::nullopt, horizon).run(), true);
+    return assemble_result(pencil, detail::ModeSearch(pencil, count, std::nullopt, horizon).run(), true);
   });
 }
 

@@ -18,11 +18,11 @@ struct Eigenpair {
 };
 
 template <class T>
-class Search {
+class ModeSearch {
  public:
   /// The centre is the pencil's base shift, below all that is sought, unless `interior` gives another. Eigenvalues
   /// beyond `horizon` count as infinite.
-  Search(Pencil<T>& pencil, Index count, std::optional<double> interior, double horizon)
+  ModeSearch(Pencil<T>& pencil, Index count, std::optional<double> interior, double horizon)
       : pencil_(pencil),
         count_(std::min(count, pencil.size())),
         both_sides_(interior.has_value()),

@@ -17,7 +17,7 @@ using Names = std::set<std::string>;
 
 constexpr const char* springs = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 2\n2 1 -1\n2 2 1\n";
 
-std::string pulled() { return cube() + step("*CLOAD\nTOP, 3, 1.\n*NODE PRINT, NSET=TOP\nU"); }
+std::string pulled_and_printed() { return cube() + step("*CLOAD\nTOP, 3, 1.\n*NODE PRINT, NSET=TOP\nU"); }
 
 Json json_of(const Folder& folder, const std::string& command) {
   const Outcome outcome = folder.shell(command + " --json");
@@ -39,7 +39,7 @@ TEST_SUITE_BEGIN("app");
 
 TEST_CASE("run writes three files and a summary") {
   const Folder folder;
-  folder.write("in/a.b.inp", pulled());
+  folder.write("in/a.b.inp", pulled_and_printed());
   const Outcome outcome = folder.shell("gusset run in/a.b.inp");
   CHECK(outcome.exit_code == 0);
   CHECK(outcome.err.empty());
@@ -62,7 +62,7 @@ TEST_CASE("warnings about a deck are shown even if it cannot be solved") {
 
 TEST_CASE("--json gives one object with the documented keys, whatever bytes a name holds") {
   const Folder folder;
-  folder.write("\"\xFF.inp", replaced(pulled(), "\nU", "\nU, \xFE"));
+  folder.write("\"\xFF.inp", replaced(pulled_and_printed(), "\nU", "\nU, \xFE"));
   folder.write("K.mtx", springs);
   const Json run = json_of(folder, "gusset run ?*.inp --out new/folder");
   for (const Json& object : {run, json_of(folder, "gusset solve K.mtx")}) {
@@ -128,8 +128,8 @@ TEST_CASE("modes finds the lowest eigenvalues, or those near a shift, and writes
 
 TEST_CASE("a step that does not converge exits 3, says where, and keeps the increments before it") {
   const Folder folder;
-  folder.write("a.inp", replaced(replaced(pulled(), "*STEP\n*STATIC", "*STEP, NLGEOM\n*STATIC\n0.1, 1."), "3, 1.\n",
-                                 "3, -100.\n"));
+  folder.write("a.inp", replaced(replaced(pulled_and_printed(), "*STEP\n*STATIC", "*STEP, NLGEOM\n*STATIC\n0.1, 1."),
+                                 "3, 1.\n", "3, -100.\n"));
   check_fails(folder, "gusset run a.inp", 3, "a.inp:25: in step 1, increment");
   CHECK(folder.names() == Names{"a.inp", "a.dat", "a.vtu", "a.svg", "a.series"});
   CHECK(contains(folder.read("a.dat"), "time  0.1000000E+00"));
@@ -140,9 +140,9 @@ TEST_CASE("a step that does not converge exits 3, says where, and keeps the incr
 
 TEST_CASE("each kind of failure has its exit code, and leaves no file") {
   const Folder folder;
-  folder.write("a.inp", pulled());
-  folder.write("deck.dat", pulled());
-  folder.write("loose.inp", replaced(pulled(), "*STATIC", "*STATIC\n*BOUNDARY, OP=NEW\nALL, 1, 2"));
+  folder.write("a.inp", pulled_and_printed());
+  folder.write("deck.dat", pulled_and_printed());
+  folder.write("loose.inp", replaced(pulled_and_printed(), "*STATIC", "*STATIC\n*BOUNDARY, OP=NEW\nALL, 1, 2"));
   folder.write("K.mtx", springs);
   folder.write("singular.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1\n");
   folder.write("row.mtx", "%%MatrixMarket matrix array real general\n1 2\n1\n1\n");
@@ -168,13 +168,13 @@ TEST_CASE("each kind of failure has its exit code, and leaves no file") {
 
 TEST_CASE("a run that fails or is stopped leaves the earlier results as they were") {
   const Folder folder;
-  folder.write("a.inp", pulled());
+  folder.write("a.inp", pulled_and_printed());
   REQUIRE(folder.shell("gusset run a.inp").exit_code == 0);
   const auto state = [&] {
     return std::tuple(folder.names(), folder.read("a.dat"), folder.read("a.vtu"), folder.read("a.svg"));
   };
   const auto before = state();
-  const std::string harder = replaced(pulled(), "TOP, 3, 1.", "TOP, 3, 2.");
+  const std::string harder = replaced(pulled_and_printed(), "TOP, 3, 1.", "TOP, 3, 2.");
 
   SUBCASE("a later step is singular") {
     folder.write("a.inp", harder + step("*BOUNDARY, OP=NEW"));

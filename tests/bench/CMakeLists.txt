@@ -5,8 +5,10 @@ add_executable(gusset-bench
   program_cases.cpp)
 target_include_directories(gusset-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gusset-bench PRIVATE GUSSET_BENCH_CUDA=$<BOOL:${CUDAToolkit_FOUND}>)
-set_source_files_properties(band_cases.cpp batch_cases.cpp batch_problem.cpp full_cases.cpp main.cpp program_cases.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)  # quicker to build, and none of their own code is timed
+if(NOT CMAKE_UNITY_BUILD)  # quicker to build, and none of their own code is timed
+  set_source_files_properties(band_cases.cpp batch_cases.cpp batch_problem.cpp full_cases.cpp main.cpp program_cases.cpp
+    PROPERTIES COMPILE_OPTIONS -O1)
+endif()
 target_link_libraries(gusset-bench PRIVATE
   gusset::gusset ${GUSSET_OPENBLAS} fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 

@@ -16,8 +16,8 @@ namespace {
 using gusset::Precision;
 
 /// A matrix, a right-hand side, and Gusset's times on them.
-struct Trial {
-  Trial(Index size, bool is_definite)
+struct FullTrial {
+  FullTrial(Index size, bool is_definite)
       : n(size), definite(is_definite), A(n, n, arma::fill::none), b(random_vector(n, 2)), x(n) {}
 
   std::string name() const { return fmt::format("{}, n = {}", definite ? "definite" : "general", n); }
@@ -81,14 +81,14 @@ struct Trial {
 
 #if GUSSET_BENCH_CUDA
 
-gpu::PeerTimes wrapper(Trial& trial) {
+gpu::PeerTimes wrapper(FullTrial& trial) {
   const gpu::PeerTimes times = gpu::plain_wrapper(trial.A.memptr(), trial.x, trial.b);
   trial.verify("the wrapper", peer_allowance);
   return times;
 }
 
 /// The upload or the arithmetic, whichever takes longer.
-double floor_of(const Trial& trial) {
+double floor_of(const FullTrial& trial) {
   const auto& most = gpu::ceilings();
   const double bytes = double(trial.A.n_elem) * (trial.definite ? 4 : 8);
   const bool split = trial.K->report().precision == Precision::mixed;
@@ -97,7 +97,7 @@ double floor_of(const Trial& trial) {
 
 void gpu_full(const Record& record) {
   for (const bool definite : {false, true}) {
-    Trial trial(16384, definite);
+    FullTrial trial(16384, definite);
     gpu::fill_with_spectrum(trial.A.memptr(), trial.n, 1e3, definite);
     const gpu::PeerTimes peer = wrapper(trial);
     const auto first = [&](Precision precision, double target) {
@@ -125,7 +125,7 @@ void gpu_sweep(const Record& record) {
   for (Index n = 256; n <= 32768; n *= 2) {
     double peer = 0;  // it does the same work whatever the entries are
     for (const bool definite : {false, true}) {
-      Trial trial(n, definite);
+      FullTrial trial(n, definite);
       gpu::fill_with_spectrum(trial.A.memptr(), n, 1e3, definite);
       if (!definite) peer = wrapper(trial).first;
       if (n == 256) trial.borrowed(settings_for("cuda"));  // starts CUDA
@@ -142,7 +142,7 @@ void gpu_sweep(const Record& record) {
 
 void cpu_full(const Record& record) {
   const int n = 6000;
-  Trial trial(n, true);
+  FullTrial trial(n, true);
   arma::arma_rng::set_seed(1);
   arma::mat Q;
   arma::mat R;

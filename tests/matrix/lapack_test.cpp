@@ -11,7 +11,7 @@ namespace gusset::test {
 namespace {
 
 // n = 0 has a test of its own. Tiles have 32, 64 or 128 rows.
-constexpr std::array<Index, 15> sizes{1, 2, 3, 5, 10, 31, 32, 33, 50, 63, 64, 65, 127, 128, 129};
+constexpr std::array<Index, 15> lapack_sizes{1, 2, 3, 5, 10, 31, 32, 33, 50, 63, 64, 65, 127, 128, 129};
 
 enum class Type { diagonal, upper, lower, easy, moderate, hard, near_underflow, near_overflow };
 constexpr std::array type_names{"diagonal",          "upper triangular", "lower triangular", "condition 2",
@@ -52,8 +52,8 @@ const Problem& problem(Kind kind, Index n, Type type, double epsilon) {
 
 template <class T>
 void check_type(const Config<T>& config) {
-  const Index n = sizes[config.index % sizes.size()];
-  const auto type = static_cast<Type>(config.index / sizes.size());
+  const Index n = lapack_sizes[config.index % lapack_sizes.size()];
+  const auto type = static_cast<Type>(config.index / lapack_sizes.size());
   if ((type == Type::upper || type == Type::lower) && config.kind != Kind::general) return;
   INFO("n = " << n << ", " << std::string(type_names[static_cast<int>(type)]));
   const Problem& A = problem<T>(config.kind, n, type, config.epsilon());
@@ -80,7 +80,7 @@ void check_type(const Config<T>& config) {
 }  // namespace
 
 BACKEND_TEST("LAPACK's matrix types solve with a residual ratio under 30") {
-  constexpr Index cases = sizes.size() * type_names.size();
+  constexpr Index cases = lapack_sizes.size() * type_names.size();
   const auto check = [](const auto& config) { check_type(config); };
   for_each({.backend = backend, .only = &Choice::is_explicit, .cases = cases, .cuda_share = 0.4}, check);
   // "auto" picks among the same factorizations.
@@ -88,9 +88,9 @@ BACKEND_TEST("LAPACK's matrix types solve with a residual ratio under 30") {
 }
 
 BACKEND_TEST("a zero first, middle or last column is singular, and is named") {
-  for_each({.backend = backend, .cases = 3 * sizes.size(), .share = 0.3, .cuda_share = 0.08},
+  for_each({.backend = backend, .cases = 3 * lapack_sizes.size(), .share = 0.3, .cuda_share = 0.08},
            []<class T>(const Config<T>& config) {
-             const Index n = sizes[config.index / 3];
+             const Index n = lapack_sizes[config.index / 3];
              const Index zero = config.index % 3 * (n - 1) / 2;
              INFO("n = " << n << ", column " << zero);
              Problem A = problem<T>(config.kind, n, Type::easy, config.epsilon());

@@ -48,8 +48,8 @@ Choice choice_of(const std::string& backend, Kind kind, Precision precision) {
 
 /// A symmetric matrix is given as its lower triangle, which lets its upload overlap its factorization.
 FullMat<double> borrow(const Dense& A, const Choice& choice) {
-  return FullMat<double>({A.values.data(), A.rows, A.cols}, choice.kind == Kind::general ? Part::whole : Part::lower,
-                         choice.settings);
+  return FullMat<double>(MatrixView<const double>{A.values.data(), A.rows, A.cols},
+                         choice.kind == Kind::general ? Part::whole : Part::lower, choice.settings);
 }
 
 void check_columns(const Choice& choice, Index n, std::initializer_list<Index> counts) {

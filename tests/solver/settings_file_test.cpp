@@ -8,7 +8,7 @@
 namespace gusset::test {
 namespace {
 
-Settings read(std::string_view text) { return read_settings(ScratchFile(text).path); }
+Settings read_text(std::string_view text) { return read_settings(ScratchFile(text).path); }
 
 Settings with(std::string_view key, std::string_view value) {
   Settings settings;
@@ -31,37 +31,39 @@ TEST_SUITE("solver") {
                             3,
                             1,
                             8'000'000'000};
-    CHECK(read("[solver]\nbackend = 'cpu'\nstorage = 'band'\nsymmetry = 'positive_definite'\nprecision = 'double'\n"
-               "ordering = 'coordinates'\nkernels = 'vendor'\ntolerance = 1e-12\nmax_iterations = 7\nthreads = 3\n"
-               "device = 1\nmemory_limit = '8 GB'\n") == expected);
+    CHECK(
+        read_text("[solver]\nbackend = 'cpu'\nstorage = 'band'\nsymmetry = 'positive_definite'\nprecision = 'double'\n"
+                  "ordering = 'coordinates'\nkernels = 'vendor'\ntolerance = 1e-12\nmax_iterations = 7\nthreads = 3\n"
+                  "device = 1\nmemory_limit = '8 GB'\n") == expected);
     CHECK(options().size() == 11);
-    CHECK(read("") == Settings{});
+    CHECK(read_text("") == Settings{});
   }
 
   TEST_CASE("a settings file may come from Windows, and use any form of TOML") {
     const Settings expected{.precision = Precision::mixed, .memory_limit = 2'000'000'000};
-    CHECK(read("\xEF\xBB\xBF# mine\r\n[solver]\r\n\tprecision=\"mixed\"  # fast\r\nmemory_limit = 2e9") == expected);
-    CHECK(read("solver.precision = 'mixed'\nsolver.memory_limit = 2_000_000_000\n") == expected);
+    CHECK(read_text("\xEF\xBB\xBF# mine\r\n[solver]\r\n\tprecision=\"mixed\"  # fast\r\nmemory_limit = 2e9") ==
+          expected);
+    CHECK(read_text("solver.precision = 'mixed'\nsolver.memory_limit = 2_000_000_000\n") == expected);
   }
 
   TEST_CASE("a mistake in a settings file is named, with its line and the valid words") {
-    require_error<InputError>([] { read("[solver]\n\nprecison = 'mixed'"); },
+    require_error<InputError>([] { read_text("[solver]\n\nprecison = 'mixed'"); },
                               {":3:", "precison", "precision, ordering"});
-    require_error<InputError>([] { read("[solver]\nprecision = 'half'"); },
+    require_error<InputError>([] { read_text("[solver]\nprecision = 'half'"); },
                               {":2:", "half", "auto | double | single | mixed"});
-    require_error<InputError>([] { read("[solver]\nbackend = 'gpu'"); }, {":2:", "gpu", "cpu"});
-    require_error<InputError>([] { read("[slover]\nthreads = 1"); }, {":1:", "slover", "[solver]"});
-    require_error<InputError>([] { read("threads = 1\n[solver]"); }, {":1:", "threads", "[solver]"});
-    require_error<InputError>([] { read("[solver.cuda]\ndevice = 1"); }, {"cuda"});
-    require_error<InputError>([] { read("[solver]\nstorage = band"); }, {":2:"});
-    require_error<InputError>([] { read("[solver]\nthreads = 1\nthreads = 2"); }, {":3:", "threads"});
+    require_error<InputError>([] { read_text("[solver]\nbackend = 'gpu'"); }, {":2:", "gpu", "cpu"});
+    require_error<InputError>([] { read_text("[slover]\nthreads = 1"); }, {":1:", "slover", "[solver]"});
+    require_error<InputError>([] { read_text("threads = 1\n[solver]"); }, {":1:", "threads", "[solver]"});
+    require_error<InputError>([] { read_text("[solver.cuda]\ndevice = 1"); }, {"cuda"});
+    require_error<InputError>([] { read_text("[solver]\nstorage = band"); }, {":2:"});
+    require_error<InputError>([] { read_text("[solver]\nthreads = 1\nthreads = 2"); }, {":3:", "threads"});
     for (const std::string line : {"threads = 1.5", "threads = true", "threads = [1]", "threads = 4294967297",
                                    "threads = -1", "tolerance = nan", "tolerance = 0", "tolerance = '0,1'"}) {
-      require_error<InputError>([&] { read("[solver]\n" + line); }, {":2:", line.substr(0, line.find(' '))});
+      require_error<InputError>([&] { read_text("[solver]\n" + line); }, {":2:", line.substr(0, line.find(' '))});
     }
     require_error<InputError>([] { read_settings("no-such-file.toml"); }, {"no-such-file.toml", "No such file"});
     require_error<InputError>([] { read_settings("."); }, {"directory"});
-    require_error<InputError>([] { read(std::string(1 << 20, '#')); }, {"1 MiB"});
+    require_error<InputError>([] { read_text(std::string(1 << 20, '#')); }, {"1 MiB"});
   }
 
   TEST_CASE("memory_limit takes bytes or a size with an unambiguous unit") {
@@ -86,7 +88,7 @@ TEST_SUITE("solver") {
     const ScratchFile site("[solver]\nthreads = 3\nstorage = 'band'");
     setenv("GUSSET_CONFIG", site.path.c_str(), 1);
     CHECK(default_settings() == Settings{.storage = Storage::band, .threads = 3});
-    CHECK(read("[solver]\nstorage = 'auto'") == Settings{.threads = 3});
+    CHECK(read_text("[solver]\nstorage = 'auto'") == Settings{.threads = 3});
     setenv("GUSSET_CONFIG", "no-such-file.toml", 1);
     CHECK_THROWS_AS(default_settings(), InputError);
     unsetenv("GUSSET_CONFIG");

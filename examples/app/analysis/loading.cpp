@@ -24,7 +24,7 @@ void refuse_supported_dependents(const Model& model, const Constraints& constrai
 }
 
 /// A body load replaces an earlier step's of the same kind on the same set, but gravity only in the same direction.
-auto identity(const BodyLoad& load) {
+auto key_of(const BodyLoad& load) {
   Vector3 direction{};
   if (load.kind == BodyLoad::Kind::gravity) {
     std::ranges::transform(load.direction, direction.begin(), [](double x) { return std::round(x * 1e5); });
@@ -32,8 +32,8 @@ auto identity(const BodyLoad& load) {
   return std::tuple(load.elements.set, load.elements.member, load.kind, direction);
 }
 
-Index identity(Index dof) { return dof; }
-std::pair<Id, int> identity(std::pair<Id, int> face) { return face; }
+Index key_of(Index dof) { return dof; }
+std::pair<Id, int> key_of(std::pair<Id, int> face) { return face; }
 
 }  // namespace
 
@@ -104,10 +104,10 @@ void Loading::change_supports(const Step& step, const Field& displacements) {
 /// What is replaced fades out while the new loads grow, unless one of those has an amplitude.
 template <class Place>
 void Loading::change(Schedule<Place>& schedule, const Schedule<Place>& given, bool replace_all) const {
-  std::map<decltype(identity(Place())), bool> is_timed;
-  for (const auto& [place, amount] : given) is_timed[identity(place)] |= amount.amplitude >= 0;
+  std::map<decltype(key_of(Place())), bool> is_timed;
+  for (const auto& [place, amount] : given) is_timed[key_of(place)] |= amount.amplitude >= 0;
   for (auto& [place, amount] : schedule) {
-    const auto found = is_timed.find(identity(place));
+    const auto found = is_timed.find(key_of(place));
     if (found != is_timed.end() || replace_all)
       amount = {found != is_timed.end() && found->second ? 0 : amount.start, 0};
   }

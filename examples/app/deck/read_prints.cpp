@@ -8,8 +8,6 @@
 namespace app {
 namespace {
 
-using Field = Print::Field;
-
 /// Reads a print request; `fields_of` gives the tables of a variable, or none if it is unknown. The first request
 /// of a step replaces those of earlier steps. Output cannot change the answer, so what is not understood only warns.
 template <class FieldsOf>
@@ -34,8 +32,8 @@ void read_print(Draft& draft, SetTable& sets, std::string_view key, Keyword& key
   while (const DataLine* line = cursor.next_data()) {
     for (std::size_t field = 0; field < line->size(); ++field) {
       const std::string variable = canonical((*line)[field]);
-      const std::vector<Field> fields = fields_of(variable);
-      for (const Field table : fields) draft.model.steps.back().prints.push_back({set, table, every});
+      const std::vector<Print::Field> fields = fields_of(variable);
+      for (const Print::Field table : fields) draft.model.steps.back().prints.push_back({set, table, every});
       if (!variable.empty() && fields.empty()) {
         diagnostics.warn(line->where(), fmt::format("{} cannot print {}", keyword.spelling(), excerpt(variable)));
       }
@@ -49,12 +47,12 @@ void read_node_print(Draft& draft, Keyword& keyword, Cursor& cursor) {
   const std::string totals = canonical(keyword.text("TOTALS").value_or("NO"));
   draft.model.steps.back().has_node_print = true;
   read_print(draft, draft.node_sets, "NSET", keyword, cursor, [&](std::string_view variable) {
-    std::vector<Field> fields;
-    if (variable == "U") fields.push_back(Field::displacement);
-    if (variable == "UR") fields.push_back(Field::rotation);
-    if (variable == "RM") fields.push_back(Field::moment);
-    if (variable == "RF" && totals != "ONLY") fields.push_back(Field::force);
-    if (variable == "RF" && totals != "NO") fields.push_back(Field::total_force);
+    std::vector<Print::Field> fields;
+    if (variable == "U") fields.push_back(Print::Field::displacement);
+    if (variable == "UR") fields.push_back(Print::Field::rotation);
+    if (variable == "RM") fields.push_back(Print::Field::moment);
+    if (variable == "RF" && totals != "ONLY") fields.push_back(Print::Field::force);
+    if (variable == "RF" && totals != "NO") fields.push_back(Print::Field::total_force);
     return fields;
   });
 }
@@ -62,9 +60,9 @@ void read_node_print(Draft& draft, Keyword& keyword, Cursor& cursor) {
 void read_element_print(Draft& draft, Keyword& keyword, Cursor& cursor) {
   draft.model.steps.back().has_element_print = true;
   read_print(draft, draft.element_sets, "ELSET", keyword, cursor, [](std::string_view variable) {
-    std::vector<Field> fields;
-    if (variable == "S") fields.push_back(Field::stress);
-    if (variable == "SF") fields.push_back(Field::end_forces);
+    std::vector<Print::Field> fields;
+    if (variable == "S") fields.push_back(Print::Field::stress);
+    if (variable == "SF") fields.push_back(Print::Field::end_forces);
     return fields;
   });
 }

@@ -13,7 +13,7 @@ namespace app {
 namespace {
 
 constexpr int page_height = 630;
-constexpr int most_modes = 6;
+constexpr int most_modes_drawn = 6;
 
 void write_image(std::ostream& out, const Scene& scene, int x, int y, int width, int height) {
   out << fmt::format(R"(<image x="{}" y="{}" width="{}" height="{}" xlink:href="data:image/png;base64,)", x, y, width,
@@ -62,7 +62,7 @@ void Picture::add(const StepResult& result, const StepResult* before) {
   }
   if (curve_) curve_->add(result);
   if (step.finds_modes()) {
-    if (result.mode <= most_modes) shown_.push_back(result);
+    if (result.mode <= most_modes_drawn) shown_.push_back(result);
   } else if (step.procedure != Procedure::dynamic || summary.displacement.time == summary.time) {
     shown_.assign(1, result);
   }

@@ -12,7 +12,7 @@ void** addresses(Site& site, const Array& matrices) {
   return list;
 }
 
-void multiply(Site& site, const Job& job) {
+void multiply_batched(Site& site, const Job& job) {
   const Number alpha(job.alpha, job.scalar);
   const Number beta(job.beta, job.scalar);
   const cudaDataType type = data_type(job.scalar);
@@ -34,9 +34,9 @@ void multiply(Site& site, const Job& job) {
 }
 
 /// The other routines, which take 32-bit sizes.
-class Calls {
+class BatchedCalls {
  public:
-  Calls(Site& site, const Job& job)
+  BatchedCalls(Site& site, const Job& job)
       : site_(site),
         job_(job),
         count_(int(job.count)),
@@ -122,8 +122,8 @@ class Calls {
 }  // namespace
 
 void call_batched(Site& site, const Job& job) {
-  if (job.operation == Operation::multiply) return multiply(site, job);
-  Calls calls(site, job);
+  if (job.operation == Operation::multiply) return multiply_batched(site, job);
+  BatchedCalls calls(site, job);
   switch (job.operation) {
     case Operation::lu: calls.lu(); break;
     case Operation::lu_solve: calls.lu_solve(); break;

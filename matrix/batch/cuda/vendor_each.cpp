@@ -4,7 +4,7 @@
 namespace gusset::detail::batched::gpu {
 namespace {
 
-void multiply(Site& site, const Job& job) {
+void multiply_each(Site& site, const Job& job) {
   const Number alpha(job.alpha, job.scalar);
   const Number beta(job.beta, job.scalar);
   const Starts Y(site, job.out), A(site, job.in), X(site, job.extra);
@@ -17,9 +17,9 @@ void multiply(Site& site, const Job& job) {
   });
 }
 
-class Calls {
+class PlainCalls {
  public:
-  Calls(Site& site, const Job& job)
+  PlainCalls(Site& site, const Job& job)
       : site_(site),
         job_(job),
         solver_(site.context.solver()),
@@ -123,8 +123,8 @@ class Calls {
 }  // namespace
 
 void call_for_each(Site& site, const Job& job) {
-  if (job.operation == Operation::multiply) return multiply(site, job);
-  Calls calls(site, job);
+  if (job.operation == Operation::multiply) return multiply_each(site, job);
+  PlainCalls calls(site, job);
   switch (job.operation) {
     case Operation::lu: return calls.lu();
     case Operation::lu_solve: return calls.lu_solve(job.out, operation(job));
