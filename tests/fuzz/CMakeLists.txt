@@ -11,6 +11,7 @@ target_link_libraries(fuzz-headers INTERFACE fmt::fmt)
 if(NOT GUSSET_FUZZ)
   add_library(fuzz-harnesses OBJECT ${harnesses})
   target_link_libraries(fuzz-harnesses PRIVATE fuzz-headers)
+  set_target_properties(fuzz-harnesses PROPERTIES UNITY_BUILD OFF)  # each defines libFuzzer's entry point
   return()
 endif()
 
