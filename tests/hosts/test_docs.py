@@ -89,7 +89,7 @@ def test_the_python_runs(tmp_path, monkeypatch):
     names = {"K": K, "K_next": 2 * K, "M": scipy.sparse.identity(50, format="csr"), "f": K @ np.ones(50)}
     names["blocks"] = np.array([4 * np.eye(3)] * 5)
     for _, _, code in blocks("python"):
-        exec(code, names)
+        exec(code, names)  # noqa: S102, as running the manual is the test
     assert names["u"] == pytest.approx(1)
     assert names["values"][0] == pytest.approx(2 - 2 * np.cos(np.pi / 51))
     assert names["inverses"] == pytest.approx(names["blocks"] / 16)
