@@ -273,6 +273,7 @@ void for_each_way(const std::string& backend, const std::vector<Index>& sizes,
 
 Matrix applied(Op op, const Matrix& A) {
   if (op == Op::plain) return A;
+  if (A.empty()) return Matrix(A.n_cols, A.n_rows);  // Armadillo's transpose would form a null reference
   return op == Op::transposed ? Matrix(A.st()) : Matrix(A.t());
 }
 

@@ -34,7 +34,13 @@ Matrix upper(Matrix A, Index first = 0) {
     for (Index i = std::max<Index>(0, j - first + 1); i < Index(A.n_rows); ++i) A(i, j) = 0;
   return A;
 }
-Matrix lower(const Matrix& A, Index first = 0) { return upper(A.st(), first).st(); }
+
+/// The part on and below diagonal number `-first`.
+Matrix lower(Matrix A, Index first = 0) {
+  for (Index j = 0; j < Index(A.n_cols); ++j)
+    for (Index i = 0; i < std::min(j + first, Index(A.n_rows)); ++i) A(i, j) = 0;
+  return A;
+}
 
 void require_lu(const Calls& calls, const Batch& A, const Result& factors) {
   REQUIRE(factors.all_ok());
@@ -188,7 +194,8 @@ BACKEND_TEST("QR, LQ and their Q meet LAPACK's ratios") {
           const Op op = lq ? Op::conjugate_transposed : Op::plain;
           for (arma::uword k = 0; k < A.n_slices; ++k) {
             const Matrix Q = applied(op, formed.out.slice(k));
-            const Matrix R = upper(applied(op, factors.out.slice(k))).head_rows(vectors);
+            Matrix R = upper(applied(op, factors.out.slice(k)));
+            R.resize(vectors, R.n_cols);
             require_orthonormal(calls, Q);
             REQUIRE(ratio(calls, Q * R - applied(op, A.slice(k)), norm1(A.slice(k)), std::max(m, n)) < threshold);
           }
@@ -214,6 +221,7 @@ BACKEND_TEST("the SVD of any shape meets LAPACK's ratios") {
           require_orthonormal(calls, U);
           require_orthonormal(calls, Vh.t());
           require_orthonormal(calls, right_only.extra.slice(k).t());
+          if (rank == 0) continue;  // no values, and nothing to reproduce
           REQUIRE(arma::vec(arma::real(s)).is_sorted("descend"));
           const Matrix product =
               Matrix(U.head_cols(rank)) * Matrix(arma::diagmat(s.col(0))) * Matrix(Vh.head_rows(rank));

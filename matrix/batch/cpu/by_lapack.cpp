@@ -32,7 +32,7 @@ struct Matrix {
 
   /// The part that the two have in common.
   void copy_from(const Matrix& other) const {
-    if (data == other.data || rows == 0) return;
+    if (data == other.data || rows == 0 || other.rows == 0) return;
     for (int j = 0; j < std::min(cols, other.cols); ++j)
       std::copy_n(&other(0, j), std::min(rows, other.rows), &(*this)(0, j));
   }
