@@ -8,6 +8,7 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 #include <map>
 #include <sstream>
 
@@ -25,10 +26,12 @@ struct Analysis {
   const char* name;
   const char* step;
   std::optional<double> memory_target = {};
+  int most_peer_threads = std::numeric_limits<int>::max();
 };
 constexpr Analysis sideways_load{"whole run", "*STATIC\n*CLOAD\nTIP, 2, 1.\n*NODE PRINT, NSET=TIP\nU", 1};
 constexpr Analysis hosted{"gusset-ccx", sideways_load.step};
-constexpr Analysis ten_modes{"ten modes", "*FREQUENCY\n10"};
+// On sixteen threads, CalculiX 2.20's eigenvalues of the column change from run to run, by up to 2%.
+constexpr Analysis ten_modes{.name = "ten modes", .step = "*FREQUENCY\n10", .most_peer_threads = 2};
 
 /// The brick of models.hpp.
 void write_deck(const Brick& brick, const Analysis& analysis, const fs::path& file) {
@@ -107,7 +110,8 @@ void against_calculix(const Record& record, const Brick& brick, const Analysis& 
   fs::create_directory(folder);
   write_deck(brick, analysis, folder / "model.inp");
   setenv("OMP_NUM_THREADS", std::to_string(omp_get_max_threads()).c_str(), 1);  // CalculiX's default is one
-  const auto peer = run_in(folder, {"ccx", "model"});
+  const int peer_threads = std::min(omp_get_max_threads(), analysis.most_peer_threads);
+  const auto peer = run_in(folder, {"env", fmt::format("OMP_NUM_THREADS={}", peer_threads).c_str(), "ccx", "model"});
   std::vector<Run> runs(3);
   fmt::output_file((folder / "solver.toml").string()).print("[solver]\nbackend = '{}'\n", backend);
   const std::string host = program.string() + "-ccx";
@@ -122,7 +126,8 @@ void against_calculix(const Record& record, const Brick& brick, const Analysis& 
   if (!peer) return record({.name = name, .gusset = own.ms, .note = "ccx is not installed"});
   const double difference = largest_difference(own, *peer);
   if (!(difference <= 1e-5)) throw std::runtime_error(fmt::format("the results differ by {:.1e}", difference));
-  record({name, own.ms, "CalculiX", peer->ms, {}, target, fmt::format("results differ by {:.0e}", difference)});
+  const std::string note = fmt::format("results differ by {:.0e}; the peer had {} threads", difference, peer_threads);
+  record({name, own.ms, "CalculiX", peer->ms, {}, target, note});
   record({brick.name + ", peak memory", own.peak_mb, "CalculiX", peer->peak_mb, {}, analysis.memory_target, "", "MB"});
 }
 
