@@ -42,20 +42,28 @@ std::vector<Case> full_cases();
 std::vector<Case> ordering_cases();
 std::vector<Case> program_cases();
 
+inline double wall_ms(const std::function<void()>& timed) {
+  const auto start = std::chrono::steady_clock::now();
+  timed();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+inline double median(std::vector<double> times) {
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
 /// The median wall-clock time of `timed`, in milliseconds: five runs after a warm-up, or three if it is slow.
 /// `prepare` runs before each, untimed.
 inline double median_ms(
     const std::function<void()>& timed, const std::function<void()>& prepare = [] {}) {
   const auto once = [&] {
     prepare();
-    const auto start = std::chrono::steady_clock::now();
-    timed();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    return wall_ms(timed);
   };
   std::vector<double> times(once() > 1500 ? 3 : 5);
   std::ranges::generate(times, once);
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return median(times);
 }
 
 /// Pauses until idle OpenMP and BLAS threads have stopped spinning, so that they do not slow the next timing.

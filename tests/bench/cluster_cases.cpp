@@ -33,20 +33,29 @@ double bare_ms(Team& team, const std::vector<double>& b) {
   const auto& rows = spread->rows.owned;
   const auto layout = team.layout(n, n, std::ssize(rows)), b_layout = team.layout(n, 1, std::ssize(rows));
   std::vector<double> A(rows.size() * spread->columns.owned.size()), x(rows.size());
+  auto next = A.begin();
+  for (const Index j : spread->columns.owned)
+    next = std::ranges::transform(rows, next, [&](Index i) { return entry(i, j); }).out;
+  std::ranges::transform(rows, x.begin(), [&](Index i) { return b[i]; });
   int info = 0;
-  const double ms = median_ms(
-      [&] {
-        pdposv_("L", &n, &one, A.data(), &one, &one, layout.data(), x.data(), &one, &one, b_layout.data(), &info, 1);
-        team.meet();
-      },
-      [&] {
-        auto next = A.begin();
-        for (const Index j : spread->columns.owned)
-          next = std::ranges::transform(rows, next, [&](Index i) { return entry(i, j); }).out;
-        std::ranges::transform(rows, x.begin(), [&](Index i) { return b[i]; });
-        team.meet();
-      });
+  team.meet();
+  const double ms = wall_ms([&] {
+    pdposv_("L", &n, &one, A.data(), &one, &one, layout.data(), x.data(), &one, &one, b_layout.data(), &info, 1);
+    team.meet();
+  });
   if (info != 0 || (team.rank() == 0 && !(std::abs(x[0] - 1) < 1e-8))) throw std::runtime_error("pdposv is wrong");
+  return ms;
+}
+
+double own_ms(Team& team, gusset::MetaMat<double>& K, const std::vector<double>& b) {
+  std::vector<double> x(n);
+  K *= 1;  // drops the factors
+  team.meet();
+  const double ms = wall_ms([&] {
+    K.solve(gusset::MatrixView<double>{x.data(), n, 1}, gusset::MatrixView<const double>{b.data(), n, 1});
+  });
+  if (!std::ranges::all_of(x, [](double value) { return std::abs(value - 1) < 1e-8; }))
+    throw std::runtime_error("Gusset is wrong");
   return ms;
 }
 
@@ -59,32 +68,24 @@ void against_pdposv(const Record& record) {
   openblas_set_num_threads(1);
   Team& team = static_cast<Team&>(*gusset::detail::find_backend("cluster").ranks(settings));
 
-  std::vector<double> b(n), x(n);
-  double ms = 0;
-  gusset::Report report;
-  {
-    gusset::FullMatCluster<double> K(n, settings);
-    for (Index j = 0; j < n; ++j) {
-      for (Index i = 0; i < n; ++i) {
-        K.set(i, j, entry(i, j));
-        b[i] += entry(i, j);
-      }
+  std::vector<double> b(n);
+  gusset::FullMatCluster<double> K(n, settings);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < n; ++i) {
+      K.set(i, j, entry(i, j));
+      b[i] += entry(i, j);
     }
-    ms = median_ms(
-        [&] {
-          K.solve(gusset::MatrixView<double>{x.data(), n, 1}, gusset::MatrixView<const double>{b.data(), n, 1});
-        },
-        [&] {
-          K *= 1;
-          team.meet();
-        });
-    report = K.report();
   }
-  if (!std::ranges::all_of(x, [](double value) { return std::abs(value - 1) < 1e-8; }))
-    throw std::runtime_error("Gusset is wrong");
-  const double peer = bare_ms(team, b);
+  // The two take turns, since the speed of a shared machine drifts by more than they differ. The first turn warms up.
+  std::vector<double> own, peer;
+  for (int turn = 0; turn <= 5; ++turn) {
+    own.push_back(own_ms(team, K, b));
+    peer.push_back(bare_ms(team, b));
+  }
+  const auto warm = [](const std::vector<double>& times) { return median({times.begin() + 1, times.end()}); };
+  const gusset::Report report = K.report();
   const std::string name = fmt::format("n = {} on {} ranks", n, team.size());
-  record({name, ms, "pdposv", peer, {}, 1 / 1.15, describe(report)});
+  record({name, warm(own), "pdposv", warm(peer), {}, 1 / 1.15, describe(report)});
   record({name + ", a rank's factors",
           double(report.factor_bytes) / 1e6,
           "on one rank",
