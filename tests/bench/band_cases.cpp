@@ -186,11 +186,6 @@ void cpu_band(const Record& record) {
 
 // ---- auto ----
 
-double middle(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
 void automatic(const Record& record, const std::vector<std::string>& backends, Index largest_on_cpu) {
   for (const auto& nodes : {std::array{3, 3, 5},
                             {4, 4, 7},
@@ -210,7 +205,7 @@ void automatic(const Record& record, const std::vector<std::string>& backends, I
       let_threads_rest();
       std::vector<double> times(n < 5000 ? 9 : 1);
       std::ranges::generate(times, [&] { return trial.first_answer(settings); });
-      return middle(times);
+      return median(times);
     };
     for (const std::string& backend : backends)
       for (const auto storage : {gusset::Storage::band, gusset::Storage::full})
@@ -232,9 +227,9 @@ void automatic(const Record& record, const std::vector<std::string>& backends, I
       of_auto.push_back(time({}));
     }
     record({fmt::format("auto, n = {}", n),
-            middle(of_auto),
+            median(of_auto),
             fmt::format("{} {} {}", best.backend, to_string(best.storage), to_string(best.precision)),
-            middle(of_best),
+            median(of_best),
             {},
             1 / 1.2,
             trial.path()});
