@@ -30,7 +30,7 @@ Storage suitable_storage(const Pattern& pattern, const Settings& settings) {
 
 bool has_complex_trees(const Settings& settings) {
   return settings.kernels == Kernels::tuned &&
-         (settings.backend == "auto" || detail::find_backend(settings.backend).capabilities().pivots_on_trees);
+         (settings.backend == "auto" || detail::find_backend(settings.backend).engine(settings)->takes_trees());
 }
 
 }  // namespace
@@ -44,9 +44,11 @@ std::unique_ptr<MetaMat<T>> make_matrix(const Pattern& pattern, const Settings& 
     const bool may_be_sparse = !ComplexScalar<T> || has_complex_trees(settings);
     if (ComplexScalar<T> &&
         (settings.storage == Storage::band || (settings.storage == Storage::sparse && !may_be_sparse)))
-      throw InputError(fmt::format(
-          "storage is \"{}\", but a complex matrix needs full storage, or sparse storage on the CPU's tuned kernels",
-          to_string(settings.storage)));
+      throw InputError(
+          fmt::format("storage is \"{}\", but a complex matrix needs full storage, or sparse storage with tuned "
+                      "kernels on the CPU or "
+                      "a GPU that takes trees",
+                      to_string(settings.storage)));
     const Storage storage =
         chosen ? settings.storage : (may_be_sparse ? suitable_storage(pattern, settings) : Storage::full);
     if constexpr (!ComplexScalar<T>)

@@ -21,10 +21,7 @@ namespace gusset::detail {
 struct Capabilities {
   bool ldlt = true;  ///< otherwise LU takes indefinite matrices
   bool complex = true;
-  bool hermitian_ldlt = true;
-
-  /// Its trees take LU, complex entries and pivots. Otherwise they take real Cholesky and LDL' without pivots.
-  bool pivots_on_trees = false;
+  bool hermitian_ldlt = true;  ///< for full matrices; every tree has one
 };
 
 /// For a back end that takes the host's device memory. Each call notes how far the views' streams have got, and

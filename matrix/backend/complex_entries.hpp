@@ -16,6 +16,22 @@ struct ComplexEntry {
     const double most = larger(fabs(re), fabs(im)), ratio = fabs(fabs(re) < most ? re : im) / most;
     return most == 0 ? 0 : most * sqrt(1 + ratio * ratio);
   }
+
+  GUSSET_HOST_DEVICE bool is_finite() const { return 0 * re + 0 * im == 0; }
+
+  /// See CheckedEntries. R is the type of the parts as they were given.
+  template <class R>
+  GUSSET_HOST_DEVICE double as_diagonal() const {
+    return fabs(im) <= 128 * unit_roundoff<R> * fabs(re) ? re : modulus();
+  }
+
+  /// Calls note(&Defects::kind) if it differs from its mirror image.
+  template <class R, class Note>
+  GUSSET_HOST_DEVICE void compare(ComplexEntry image, double a_ii, double a_jj, const Note& note) const {
+    if (re == image.re && im == image.im) return;
+    const double gap = ComplexEntry{re - image.re, im - image.im}.modulus();
+    note(within_rounding<R>(gap, modulus(), a_ii, a_jj) ? &Defects::inexact : &Defects::asymmetric);
+  }
 };
 
 /// A full complex matrix whose parts have the type R, with its scales.
@@ -52,22 +68,15 @@ struct ComplexMatrix {
     return {a.re + (i == j ? shift : 0), a.im};
   }
 
-  GUSSET_HOST_DEVICE double diagonal(Index i) const {
-    const ComplexEntry a = (*this)(i, i);
-    return fabs(a.im) <= 128 * unit_roundoff<R> * fabs(a.re) ? a.re : a.modulus();
-  }
+  GUSSET_HOST_DEVICE double diagonal(Index i) const { return (*this)(i, i).template as_diagonal<R>(); }
 
   /// Calls note(&Defects::kind) for what is wrong with entry (i, j).
   template <class Note>
   GUSSET_HOST_DEVICE void check(Index i, Index j, bool compare, bool conjugate, const double* diagonals,
                                 const Note& note) const {
     const ComplexEntry a = (*this)(i, j);
-    if (0 * a.re + 0 * a.im != 0) note(&Defects::not_finite);
-    if (!compare || i < j) return;
-    const ComplexEntry image = (*this)(j, i).conjugated(conjugate);
-    if (a.re == image.re && a.im == image.im) return;
-    const double gap = ComplexEntry{a.re - image.re, a.im - image.im}.modulus();
-    note(within_rounding<R>(gap, a.modulus(), diagonals[i], diagonals[j]) ? &Defects::inexact : &Defects::asymmetric);
+    if (!a.is_finite()) note(&Defects::not_finite);
+    if (compare && i >= j) a.compare<R>((*this)(j, i).conjugated(conjugate), diagonals[i], diagonals[j], note);
   }
 
   /// Entry (i, j) of the scaled real matrix of twice the size, and what stands for its magnitude in |A| |X|. The scales

@@ -4,6 +4,7 @@
 // and a complex matrix acts on those as a real matrix does, whose transpose is its conjugate transpose.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -67,7 +68,7 @@ struct ScaledMatrix {
 enum class Check { diagonal, finite, symmetric, hermitian };
 
 struct CheckedEntries {
-  std::vector<double> diagonal;  ///< n values: the entry if it is real, and otherwise its modulus
+  HostVector<double> diagonal;  ///< n values: the entry if it is real, and otherwise its modulus
   Defects found;
 };
 
@@ -140,6 +141,13 @@ class GUSSET_API Engine {
   virtual void require(std::string_view what, Bytes needed) = 0;
 
   virtual std::shared_ptr<const DeviceCopy> load(const Entries& entries) = 0;
+
+  /// For a back end that keeps a copy of sparse entries: has write(begin, end) set them, on several threads, and sends
+  /// each piece while the next is written. Null, with nothing written, from any other.
+  using Writer = std::function<void(Index begin, Index end)>;
+  virtual std::shared_ptr<const DeviceCopy> write_and_load(const Entries& /*entries*/, const Writer& /*write*/) {
+    return nullptr;
+  }
 
   /// Reads no scales.
   virtual CheckedEntries check_entries(const ScaledMatrix& matrix, Check level) = 0;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <new>
 #include <string_view>
+#include <vector>
 
 #include <gusset/errors.hpp>
 #include <gusset/export.hpp>
@@ -58,6 +59,21 @@ class HostArray {
   std::unique_ptr<T, Free> data_;
   Index size_ = 0;
 };
+
+template <class T>
+struct HostAllocator {
+  using value_type = T;
+
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_host("a vector", Bytes{sizeof(T)} * Bytes(count))); }
+  void deallocate(T* data, std::size_t /*count*/) { std::free(data); }
+  void construct(T* /*place*/) {}
+  bool operator==(const HostAllocator&) const = default;
+};
+
+/// Like a HostArray, it starts uninitialised unless it is given a value. Faulting in and zeroing a std::vector of a
+/// million takes one thread as long as a GPU needs for a solve of that size.
+template <class T>
+using HostVector = std::vector<T, HostAllocator<T>>;
 
 /// Runs a public call, and reports a failed allocation as the library's own error.
 template <class Call>

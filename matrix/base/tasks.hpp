@@ -11,10 +11,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <thread>
 #include <vector>
 
 #include <gusset/progress.hpp>
+
+#include "matrix/base/memory.hpp"
 
 namespace gusset::detail {
 
@@ -157,5 +160,24 @@ class GUSSET_API Tasks {
 
 /// A grain for items that each touch `entries` matrix entries, large enough to be worth a thread.
 inline Index grain_for(Index entries) { return std::max<Index>(1, (Index{1} << 17) / std::max<Index>(1, entries)); }
+
+/// Whether test(i) holds for every i below `count`.
+template <class Test>
+bool all_of(int threads, Index count, const Test& test) {
+  std::atomic<bool> all{true};
+  pipelined_for(threads, count, grain_for(4), [&](Index begin, Index end) {
+    bool own = true;
+    for (Index i = begin; i < end; ++i) own &= test(i);
+    if (!own) all = false;
+  });
+  return all;
+}
+
+inline HostVector<double> copy_of(int threads, std::span<const double> values) {
+  HostVector<double> copy(values.size());
+  pipelined_for(threads, std::ssize(values), grain_for(4),
+                [&](Index begin, Index end) { std::copy_n(&values[begin], end - begin, &copy[begin]); });
+  return copy;
+}
 
 }  // namespace gusset::detail

@@ -92,8 +92,6 @@ class HostBackend final : public Backend {
   std::unique_ptr<Engine> engine(const Settings& settings) override {
     return std::make_unique<HostEngine>(settings.threads);
   }
-
-  Capabilities capabilities() const override { return {.pivots_on_trees = true}; }
 };
 
 // Never destroyed, for the sake of static matrices.

@@ -13,7 +13,7 @@ namespace {
 template <class T>
 class EntryChecker {
  public:
-  EntryChecker(const Entries& entries, const T* values, const std::vector<double>& diagonal)
+  EntryChecker(const Entries& entries, const T* values, std::span<const double> diagonal)
       : entries_(entries), values_(values), diagonal_(diagonal) {}
 
   Defects band(Index begin, Index end, bool symmetry) {
@@ -59,7 +59,7 @@ class EntryChecker {
 
   const Entries& entries_;
   const T* values_;
-  const std::vector<double>& diagonal_;
+  std::span<const double> diagonal_;
   Defects found_;
 };
 
@@ -91,7 +91,7 @@ CheckedEntries check_entries(const Entries& entries, Check level, int threads) {
   const Structure* structure = entries.structure.get();
   const Index grain =
       structure != nullptr ? grain_for(structure->mean_row_length()) : std::max<Index>(64, grain_for(entries.n));
-  CheckedEntries result{std::vector<double>(entries.n), {}};
+  CheckedEntries result{HostVector<double>(entries.n), {}};
   std::mutex mutex;
   with_values(entries, [&](const auto* values) {
     parallel_for(threads, entries.n, grain_for(16), [&](Index begin, Index end) {

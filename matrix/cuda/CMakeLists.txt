@@ -4,7 +4,7 @@ add_library(gusset_cuda SHARED
   dense/tensor_cholesky.cpp dense/tensor_lu.cpp dense/tile_block.cpp dense/triangular_factors.cpp
   dense/vendor_factors.cpp dense/complex_kernels.cu dense/full_solve.cu dense/pivot_kernels.cu dense/split_kernels.cu
   sparse/band_factors.cpp sparse/tile_factors.cpp sparse/tile_factor.cu sparse/tile_solve.cu
-  sparse/tree_factors.cpp sparse/tree_factor.cu sparse/tree_solve.cu)
+  sparse/complex_rows.cu sparse/tree_factors.cpp sparse/tree_expand.cu sparse/tree_factor.cu sparse/tree_solve.cu)
 add_library(gusset::cuda ALIAS gusset_cuda)
 set_target_properties(gusset_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden EXPORT_NAME cuda
   INSTALL_RPATH_USE_LINK_PATH ON)

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "matrix/base/tasks.hpp"
 #include "matrix/cuda/borrowed.hpp"
+#include "matrix/cuda/sparse/tree_kernels.hpp"
 #include "matrix/cuda/vendor.hpp"
+#include "matrix/symbolic/front_tree.hpp"
 
 namespace gusset::detail::cuda {
 namespace {
@@ -78,7 +81,8 @@ class DeviceEngine final : public Engine, public VectorOps {
       result.overlaps_upload = on_tensor_cores(card, n, options) && options.method == Factorization::cholesky &&
                                entries.lower && !entries.foreign;
     } else if (const auto& tree = options.symbolic->tree) {
-      result.factors = Bytes(bytes_of(options.scalar) * tree->entries + tree->index_bytes() + 8 * n);
+      result.factors =
+          bytes_of(options.scalar) * work.factor_entries + Bytes(tree->index_bytes() + 8 * entries.length());
     } else if (const auto& tiles = options.symbolic->tiles; tiled) {
       result.factors = (bytes_of(options.scalar) * tile_entries + 24) * (Bytes(tiles->tiles()) + tiles->rows());
     } else {
@@ -89,23 +93,31 @@ class DeviceEngine final : public Engine, public VectorOps {
 
   std::shared_ptr<const DeviceCopy> load(const Entries& entries) override {
     const ProfilerRange range("gusset: upload");
+    if (entries.structure) return write_and_load(entries, {});
     auto resident = std::make_shared<DeviceEntries>();
     if (entries.foreign) {
       static_cast<const BorrowedEntries&>(*entries.foreign).await(*context_);
       return resident;
     }
     resident->values = Buffer<std::byte>(*context_, static_cast<Index>(entries.value_bytes()));
-    if (const auto& structure = entries.structure) {
-      if (!rows_ || rows_->host != structure) {
-        const std::span<const Equation> columns(structure->columns.data(), structure->nonzeros());
-        rows_ = std::make_shared<DeviceRows>(
-            DeviceRows{structure, {*context_, structure->offsets, threads_}, {*context_, columns, threads_}});
-      }
-      resident->rows = rows_;
-      context_->upload(resident->values.data(), entries.values, resident->values.bytes(), threads_);
-    } else {
-      context_->upload_columns(resident->values.data(), entries, 0, entries.n, threads_);
+    context_->upload_columns(resident->values.data(), entries, 0, entries.n, threads_);
+    return resident;
+  }
+
+  std::shared_ptr<const DeviceCopy> write_and_load(const Entries& entries, const Writer& write) override {
+    const auto& structure = entries.structure;
+    if (!rows_ || rows_->host != structure) {
+      const std::span<const Equation> columns(structure->columns.data(), structure->nonzeros());
+      rows_ = std::make_shared<DeviceRows>(
+          DeviceRows{structure, {*context_, structure->offsets, threads_}, {*context_, columns, threads_}});
     }
+    auto resident = std::make_shared<DeviceEntries>();
+    resident->rows = rows_;
+    resident->values = Buffer<std::byte>(*context_, static_cast<Index>(entries.value_bytes()));
+    const Index size = bytes_of(entries.scalar);
+    const Writer write_bytes = [&](Index begin, Index end) { write(begin / size, end / size); };
+    context_->upload(resident->values.data(), entries.values, resident->values.bytes(), threads_,
+                     write ? write_bytes : nullptr);
     return resident;
   }
 
@@ -133,15 +145,19 @@ class DeviceEngine final : public Engine, public VectorOps {
     const Index n = matrix.entries.n;
     double* diagonal = space_->vectors.reserve(*context_, n);
     const DeviceMatrix A = on_device(matrix);
-    const bool complex = matrix.entries.is_complex();
-    GUSSET_CUDA((complex ? copy_complex_diagonal : copy_diagonal)(A, diagonal, stream()));
-    if (level == Check::diagonal) return {space_->on_host(diagonal, n), {}};
+    const bool complex = matrix.entries.is_complex(), sparse = A.offsets != nullptr;
+    GUSSET_CUDA(
+        (complex ? (sparse ? diagonal_of_complex_rows : copy_complex_diagonal) : copy_diagonal)(A, diagonal, stream()));
+    const auto on_host = [&] { return copy_of(threads_, context_->download(diagonal, n)); };
+    if (level == Check::diagonal) return {on_host(), {}};
     auto* found = space_->small<Defects>(1);
     GUSSET_CUDA(cudaMemsetAsync(found, 0xff, sizeof(Defects), stream()));
     const bool compare = level > Check::finite;
-    if (complex) GUSSET_CUDA(check_complex(A, compare, level == Check::hermitian, diagonal, found, stream()));
+    if (complex)
+      GUSSET_CUDA((sparse ? check_complex_rows : check_complex)(A, compare, level == Check::hermitian, diagonal, found,
+                                                                stream()));
     if (!complex) GUSSET_CUDA(cuda::check_entries(A, compare, diagonal, found, stream()));
-    return {space_->on_host(diagonal, n), context_->download(found, 1)[0]};
+    return {on_host(), context_->download(found, 1)[0]};
   }
 
   void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Block X, Block first,
@@ -149,6 +165,8 @@ class DeviceEngine final : public Engine, public VectorOps {
     const ProfilerRange range(kind == Reduction::product ? "gusset: residual" : "gusset: scale");
     const DeviceMatrix A = on_device(matrix);
     const bool complex = matrix.entries.is_complex();
+    if (complex && A.offsets != nullptr)
+      return GUSSET_CUDA(reduce_complex_rows(A, kind, transposed, X, first, second, stream()));
     if (complex && X.cols < columns_for_blas)
       return GUSSET_CUDA(reduce_complex(A, kind, transposed, X, first, second, stream()));
     if (A.offsets != nullptr || X.cols < columns_for_blas) {
@@ -174,11 +192,7 @@ class DeviceEngine final : public Engine, public VectorOps {
   Factored factor(const ScaledMatrix& matrix, const FactorOptions& options) override {
     const ProfilerRange range("gusset: factor");
     const DeviceMatrix A = on_device(matrix);
-    if (options.symbolic->tree) {
-      if (!tree_ || tree_->host != options.symbolic->tree)
-        tree_ = std::make_shared<DeviceTree>(*context_, options.symbolic->tree, threads_);
-      return factor_tree(*space_, A, options, tree_);
-    }
+    if (options.symbolic->tree) return factor_tree(*space_, A, options, threads_, tree_);
     if (!options.symbolic->band) return factor_full(*space_, A, options, [](Index /*columns*/) {});
     if (!is_tiled(context_->card(), options)) return factor_band(*space_, A, options);
     if (!layout_ || layout_->host != options.symbolic->tiles)

@@ -6,7 +6,7 @@
 #include "matrix/backend/engine.hpp"
 #include "matrix/cuda/kernels.hpp"
 #include "matrix/cuda/runtime.hpp"
-#include "matrix/symbolic/front_tree.hpp"
+#include "matrix/symbolic/layouts.hpp"
 
 namespace gusset::detail::cuda {
 
@@ -43,11 +43,11 @@ struct DeviceWorkspace {
 
   /// Runs solve(Y) on a copy Y of X in the factors' precision. Row i comes from gather[i] and goes to scatter[i].
   template <class F, class Solve>
-  void solve_on_copy(Block X, const Equation* gather, const Equation* scatter, const Solve& solve) {
+  void solve_on_copy(Block X, const Equation* gather, const Equation* scatter, const Solve& solve, int parts = 1) {
     const MatrixView<F> Y{reinterpret_cast<F*>(vectors.reserve(context, X.rows * X.cols)), X.rows, X.cols};
-    GUSSET_CUDA(convert(X, gather, Y, false, stream()));
+    GUSSET_CUDA(convert(X, gather, parts, Y, false, stream()));
     solve(Y);
-    GUSSET_CUDA(convert(X, scatter, Y, true, stream()));
+    GUSSET_CUDA(convert(X, scatter, parts, Y, true, stream()));
   }
 
   /// from[i * step] for i < count, on the host.
@@ -63,7 +63,7 @@ struct DeviceWorkspace {
 DeviceWorkspace& workspace_of(VectorOps& vectors);
 
 inline Expansion expansion_for(const FactorOptions& options) {
-  return {options.method != Factorization::lu, options.average, options.shift, options.hermitian};
+  return {options.method != Factorization::lu, options.average, options.shift, options.hermitian, options.shift_pivots};
 }
 
 /// arrive(count) holds the stream back until the first `count` columns of the entries are on the device.
@@ -96,17 +96,10 @@ struct DeviceLayout {
 Factored factor_tiles(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options,
                       std::shared_ptr<const DeviceLayout> layout);
 
-/// The same for a FrontTree.
-struct DeviceTree {
-  DeviceTree(Context& context, std::shared_ptr<const FrontTree> tree, int threads);
+struct DeviceTree;
 
-  std::shared_ptr<const FrontTree> host;
-  std::vector<Buffer<std::byte>> arrays;
-  TreeMap map;
-};
-
-/// Cholesky, or LDL' with no pivoting.
-Factored factor_tree(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options,
-                     std::shared_ptr<const DeviceTree> tree);
+/// Any method, real or complex, on a FrontTree. A matrix keeps `tree` while only its values change.
+Factored factor_tree(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options, int threads,
+                     std::shared_ptr<const DeviceTree>& tree);
 
 }  // namespace gusset::detail::cuda

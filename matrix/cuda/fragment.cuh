@@ -5,6 +5,16 @@
 
 namespace gusset::detail::cuda {
 
+/// By the sign bit, which leaves the floating-point units to the products.
+template <class Real>
+__device__ Real negated_if(bool wanted, Real value) {
+  if constexpr (sizeof(Real) == 4) {
+    return __uint_as_float(__float_as_uint(value) ^ unsigned{wanted} << 31);
+  } else {
+    return __longlong_as_double(__double_as_longlong(value) ^ static_cast<long long>(std::uint64_t{wanted} << 63));
+  }
+}
+
 /// Sixteen rows and eight columns, held by a warp. Within a tile, it is block rows 2 w and 2 w + 1 of a block column.
 template <class Real>
 struct Fragment {
@@ -23,11 +33,16 @@ struct Fragment {
     store_block(tile, 2 * warp_index() + 1, block_column, bottom);
   }
 
+  __device__ Fragment negated() const { return {{-top.x, -top.y}, {-bottom.x, -bottom.y}}; }
+
   /// Negates the columns whose bit is set, of the lowest eight.
-  __device__ Fragment negated(unsigned columns = 0xff) const {
-    const bool x = (columns >> lane_column() & 1) != 0;
-    const bool y = (columns >> lane_column() & 2) != 0;
-    return {{x ? -top.x : top.x, y ? -top.y : top.y}, {x ? -bottom.x : bottom.x, y ? -bottom.y : bottom.y}};
+  __device__ Fragment negated(unsigned columns) const {
+    return negated_pairs((columns >> lane_column() & 1) != 0, (columns >> lane_column() & 2) != 0);
+  }
+
+  /// Negates the first entry of each of this lane's pairs, the second, or both.
+  __device__ Fragment negated_pairs(bool x, bool y) const {
+    return {{negated_if(x, top.x), negated_if(y, top.y)}, {negated_if(x, bottom.x), negated_if(y, bottom.y)}};
   }
 
   /// this += a b'. The instruction numbers its inner index t, t + 4 where the lanes hold 2 t, 2 t + 1; since both
@@ -81,7 +96,15 @@ __device__ inline void Fragment<float>::add_product(const Fragment& a, float2 b)
 #endif
 }
 
-/// Starts to copy two entries to shared memory, or zeros if they are not `present`. It is committed and awaited as
+/// (re, im) += a b'. With two parts, each pair of the operands is one complex number; with one, `im` is left alone.
+template <int parts, class Real>
+__device__ void add_product(Fragment<Real>& re, Fragment<Real>& im, const Fragment<Real>& a, Pair<Real> b) {
+  re.add_product(a, {b.x, negated_if(parts == 2, b.y)});
+  if constexpr (parts == 2) im.add_product(a, {b.y, b.x});
+}
+
+/// Starts to copy two entries to shared memory, or zeros if they are not `present`, when `from` may be any address. It
+/// is committed and awaited as
 /// __pipeline_memcpy_async is.
 template <class F>
 __device__ void start_pair_copy(F* to, const F* from, bool present) {

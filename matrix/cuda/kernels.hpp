@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "matrix/backend/elementwise.hpp"
-#include "matrix/symbolic/panel.hpp"
+#include "matrix/symbolic/tile.hpp"
 
 namespace gusset::detail::cuda {
 
@@ -33,6 +33,7 @@ struct Expansion {
   bool average = false;
   double shift = 0;
   bool hermitian = true;
+  bool shift_pivots = false;
 };
 
 // ---- entry_kernels.cu ----
@@ -98,9 +99,9 @@ cudaError_t drop_rounding(Block R, Block W, double target, const double* floors,
 cudaError_t dot(Block X, Block Y, double* sums, cudaStream_t stream);
 cudaError_t absolute(Block X, double* sizes, cudaStream_t stream);
 
-/// Y(i, :) = X(order[i], :) or, with `back`, the reverse. A null order is the identity.
+/// Y(i, :) = X(order[i], :) or, with `back`, the reverse. A null order is the identity. It moves `parts` rows as one.
 template <class F>
-cudaError_t convert(Block X, const std::int32_t* order, MatrixView<F> Y, bool back, cudaStream_t stream);
+cudaError_t convert(Block X, const std::int32_t* order, int parts, MatrixView<F> Y, bool back, cudaStream_t stream);
 
 /// to[i] = from[i * step].
 template <class From, class To>
@@ -187,51 +188,5 @@ cudaError_t factor_tiles(const TileMap& map, TileData<F> data, TileProgress* pro
 
 template <class F>
 cudaError_t solve_tiles(const TileMap& map, TileData<F> data, Block X, double* scratch, cudaStream_t stream);
-
-// ---- tree_factor.cu and tree_solve.cu ----
-
-/// A panel is small if neither it nor any below it in the tree is wider than this. One warp solves with it.
-constexpr int small_panel = 32;
-
-/// A FrontTree on the device.
-struct TreeMap {
-  struct alignas(8) Tile {
-    int panel;
-    int index;  ///< within the panel; 0 is its diagonal block
-  };
-
-  int panel_count = 0;
-  int small_count = 0;
-  int tiles = 0;
-  const Panel* panels = nullptr;
-  const Update* updates = nullptr;
-  const int* rows = nullptr;
-  const int* panel_of = nullptr;
-  const int* equation = nullptr;
-  const int* place = nullptr;
-  const Tile* tasks = nullptr;    ///< every tile, after the tiles that it needs
-  const int* schedule = nullptr;  ///< the small panels, then the others, each after those that it needs
-};
-
-/// A = L S L'. A diagonal block has L's 8 x 8 blocks below its diagonal, and those of inv(L') above it. The blocks on
-/// it are inv(L)'s.
-template <class F>
-struct TreeData {
-  F* entries = nullptr;
-  double* pivots = nullptr;           ///< by place
-  std::uint64_t* negative = nullptr;  ///< S, by panel; null for Cholesky
-};
-
-/// The entries start as zeros.
-template <class F>
-cudaError_t expand_tree(const DeviceMatrix& A, Expansion how, const TreeMap& map, F* entries, cudaStream_t stream);
-
-template <class F>
-cudaError_t factor_tree(const TreeMap& map, TreeData<F> data, TileProgress* progress, int multiprocessors,
-                        cudaStream_t stream);
-
-/// In place, on rows in the order of the factors. `scratch` is as large as Y, and four entries more.
-template <class F>
-cudaError_t solve_tree(const TreeMap& map, TreeData<F> data, MatrixView<F> Y, F* scratch, cudaStream_t stream);
 
 }  // namespace gusset::detail::cuda

@@ -309,13 +309,16 @@ const void* Context::download_bytes(const void* from, Index bytes) {
   return pinned_.data;
 }
 
-void Context::upload(void* to, const void* from, Index bytes, int threads) {
+void Context::upload(void* to, const void* from, Index bytes, int threads,
+                     const std::function<void(Index, Index)>& write) {
   constexpr Index worth_the_ring = Index{1} << 20;
-  if (bytes < worth_the_ring) return GUSSET_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_));
+  if (bytes < worth_the_ring && !write)
+    return GUSSET_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_));
   for (Index done = 0; done < bytes; done += UploadRing::slot_bytes) {
     const Index size = std::min(UploadRing::slot_bytes, bytes - done);
     device_.ring.send(stream_, [&](char* slot) {
-      parallel_for(threads, size, Index{1} << 18, [&](Index begin, Index end) {
+      parallel_for(threads, size, Index{1} << 16, [&](Index begin, Index end) {
+        if (write) write(done + begin, done + end);
         std::memcpy(slot + begin, static_cast<const char*>(from) + done + begin, end - begin);
       });
       GUSSET_CUDA(cudaMemcpyAsync(static_cast<char*>(to) + done, slot, size, cudaMemcpyHostToDevice, stream_));

@@ -8,6 +8,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <span>
 #include <utility>
@@ -142,8 +143,10 @@ class Context {
     return {static_cast<const T*>(download_bytes(from, count * Index{sizeof(T)})), static_cast<std::size_t>(count)};
   }
 
-  /// Uploads pageable memory, which may change once this returns.
-  void upload(void* to, const void* from, Index bytes, int threads);
+  /// Uploads pageable memory, which may change once this returns. If there is a `write`, it fills each range of bytes
+  /// just before that is read.
+  void upload(void* to, const void* from, Index bytes, int threads,
+              const std::function<void(Index, Index)>& write = {});
 
   /// The same for the columns [left, right) of a full matrix, or of its lower triangle. It lands with stride n.
   void upload_columns(void* to, const Entries& entries, Index left, Index right, int threads);

@@ -10,23 +10,34 @@ namespace gusset::detail::cuda {
 
 constexpr int factor_threads = 128;
 
-/// One flag a tile: all ones, then zero once the tile is done.
+/// One flag a tile: all ones, then zero or one once the tile is done.
 struct Flags {
+  static constexpr unsigned pending = ~0U;
+
   unsigned* flags;
 
   __device__ auto flag(int tile) const {
     return ::cuda::atomic_ref<unsigned, ::cuda::thread_scope_device>(flags[tile]);
   }
-  __device__ bool done(int tile) const { return flag(tile).load(::cuda::memory_order_relaxed) == 0; }
+  __device__ unsigned state(int tile) const { return flag(tile).load(::cuda::memory_order_relaxed); }
+  __device__ bool done(int tile) const { return state(tile) != pending; }
 
   /// After `done` has been seen, and before the barrier that lets the block read the tile.
   __device__ static void acquire() {
     ::cuda::atomic_thread_fence(::cuda::memory_order_acquire, ::cuda::thread_scope_device);
   }
 
-  __device__ void publish(int tile) const {
+  /// Both steps. Returns the state.
+  __device__ unsigned await(int tile) const {
+    unsigned seen = state(tile);
+    while (seen == pending) seen = state(tile);
+    acquire();
+    return seen;
+  }
+
+  __device__ void publish(int tile, bool mark = false) const {
     __syncthreads();
-    if (threadIdx.x == 0) flag(tile).store(0, ::cuda::memory_order_release);
+    if (threadIdx.x == 0) flag(tile).store(unsigned{mark}, ::cuda::memory_order_release);
   }
 };
 
@@ -40,18 +51,16 @@ struct Pivots {
   unsigned first;
   int width;
   TileProgress* progress;
-  std::uint8_t* negative = nullptr;  ///< in shared memory, a bit for each; null if all must be positive
 };
 
 __device__ inline double reciprocal(double value) { return __drcp_rn(value); }
 __device__ inline float reciprocal(float value) { return __frcp_rn(value); }
 
-/// For block k of the diagonal, held by one warp, the lower triangle W with W a W' = diag(+-1): Gaussian elimination,
+/// For block k of the diagonal, held by one warp, the lower triangle W with W a W' = I: Gaussian elimination,
 /// repeated on an identity. A pivot that fails is recorded and replaced, so that every other block can finish.
 template <class Real>
 __device__ Pair<Real> invert_block(Pair<Real> a, int k, const Pivots& pivots) {
   const int row = lane_row();
-  const auto sound = [&](Real pivot) { return pivot > 0 || (pivots.negative != nullptr && pivot < 0); };
   Pair<Real> w{Real(row == lane_column()), Real(row == lane_column() + 1)};
   Real own_pivot = 1;
 #pragma unroll
@@ -61,19 +70,15 @@ __device__ Pair<Real> invert_block(Pair<Real> a, int k, const Pivots& pivots) {
     const Real coupling = __shfl_sync(whole_warp, in_column, 4 * row + j / 2);
     const auto of_pivot_row = [&](Real value) { return __shfl_sync(whole_warp, value, 4 * j + lane_index() % 4); };
     if (row == j) own_pivot = pivot;
-    const Real multiplier = row > j && sound(pivot) ? coupling * reciprocal(pivot) : 0;
+    const Real multiplier = row > j && pivot > 0 ? coupling * reciprocal(pivot) : 0;
     a = {a.x - multiplier * of_pivot_row(a.x), a.y - multiplier * of_pivot_row(a.y)};
     w = {w.x - multiplier * of_pivot_row(w.x), w.y - multiplier * of_pivot_row(w.y)};
   }
   if (const int at = 8 * k + row; at < pivots.width && lane_column() == 0) {
     pivots.by_place[pivots.first + at] = own_pivot;
-    if (!sound(own_pivot)) atomicMin(&pivots.progress->failed_place, pivots.first + at);
+    if (!(own_pivot > 0)) atomicMin(&pivots.progress->failed_place, pivots.first + at);
   }
-  if (pivots.negative != nullptr) {
-    const unsigned signs = __ballot_sync(whole_warp, __shfl_sync(whole_warp, own_pivot, 4 * lane_index() % 32) < 0);
-    if (lane_index() == 0) pivots.negative[k] = std::uint8_t(signs);
-  }
-  const Real scale = sound(own_pivot) ? rsqrt(abs(own_pivot)) : 1;
+  const Real scale = own_pivot > 0 ? rsqrt(own_pivot) : 1;
   return {w.x * scale, w.y * scale};
 }
 
@@ -107,7 +112,7 @@ __device__ void divide(Held<Real>& C, const F* L, int blocks = tile_blocks) {
   }
 }
 
-/// Leaves the L of C = L S L' in shared memory, with no pivoting. Blocks above the diagonal are not written.
+/// Leaves the L of C = L L' in shared memory. Blocks above the diagonal are not written.
 template <class Real, class F>
 __device__ void cholesky(Held<Real>& C, F* L, const Pivots& pivots) {
   const int blocks = (pivots.width + 7) / 8;
@@ -117,9 +122,8 @@ __device__ void cholesky(Held<Real>& C, F* L, const Pivots& pivots) {
     __syncthreads();
     if (k >= blocks - 1) break;
     finish_column(C, L, k);
-    const Fragment<Real> column = pivots.negative != nullptr ? C[k].negated(pivots.negative[k]) : C[k];
-    if (2 * warp_index() > k) store_block(L, 2 * warp_index(), k, column.top);
-    if (2 * warp_index() + 1 > k) store_block(L, 2 * warp_index() + 1, k, column.bottom);
+    if (2 * warp_index() > k) store_block(L, 2 * warp_index(), k, C[k].top);
+    if (2 * warp_index() + 1 > k) store_block(L, 2 * warp_index() + 1, k, C[k].bottom);
     __syncthreads();
     if (2 * warp_index() + 1 > k) update_later_columns(C, L, k, blocks);
   }

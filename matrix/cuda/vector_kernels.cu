@@ -120,9 +120,9 @@ cudaError_t absolute(Block X, double* sizes, cudaStream_t stream) {
 }
 
 template <class F>
-cudaError_t convert(Block X, const std::int32_t* order, MatrixView<F> Y, bool back, cudaStream_t stream) {
+cudaError_t convert(Block X, const std::int32_t* order, int parts, MatrixView<F> Y, bool back, cudaStream_t stream) {
   return for_entries(X.rows, X.cols, stream, [=] __device__(Index i, Index j) {
-    double& original = at(X, order != nullptr ? order[i] : i, j);
+    double& original = at(X, order == nullptr ? i : (parts == 1 ? order[i] : 2 * Index{order[i / 2]} + i % 2), j);
     if (back) {
       original = at(Y, i, j);
     } else {
@@ -156,8 +156,8 @@ template cudaError_t store_columns(Block, const double*, const int*, MatrixView<
 template cudaError_t load_columns(MatrixView<double>, const double*, Block, int*, cudaStream_t);
 template cudaError_t measure_losses<double>(Block, const double*, const int*, double*, cudaStream_t);
 template cudaError_t store_columns(Block, const double*, const int*, MatrixView<double>, cudaStream_t);
-template cudaError_t convert(Block, const std::int32_t*, MatrixView<float>, bool, cudaStream_t);
-template cudaError_t convert(Block, const std::int32_t*, MatrixView<double>, bool, cudaStream_t);
+template cudaError_t convert(Block, const std::int32_t*, int, MatrixView<float>, bool, cudaStream_t);
+template cudaError_t convert(Block, const std::int32_t*, int, MatrixView<double>, bool, cudaStream_t);
 template cudaError_t pick(const float*, Index, Index, double*, cudaStream_t);
 template cudaError_t pick(const double*, Index, Index, double*, cudaStream_t);
 template cudaError_t pick(const int*, Index, Index, std::int64_t*, cudaStream_t);

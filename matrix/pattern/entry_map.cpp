@@ -71,9 +71,9 @@ bool EntryMap::describes(const Compressed& where, int threads) const {
   if (where.by != form_.by || where.mirrored != form_.mirrored || where.base != form_.base ||
       where.offsets.size() != std::ssize(offsets_) || where.indices.size() != count())
     return false;
-  for (Index line = 0; line < std::ssize(offsets_); ++line)
-    if (where.offsets[line] != offsets_[line] + where.base) return false;
-  return same_indices(where, (sources_.size() == 0 ? structure_->columns : indices_).data(), threads);
+  const auto same_offset = [&](Index line) { return where.offsets[line] == offsets_[line] + where.base; };
+  return all_of(threads, std::ssize(offsets_), same_offset) &&
+         same_indices(where, (sources_.size() == 0 ? structure_->columns : indices_).data(), threads);
 }
 
 }  // namespace detail

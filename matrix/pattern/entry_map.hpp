@@ -20,17 +20,16 @@ class EntryMap {
   Index count() const { return offsets_.back(); }
   bool mirrored() const { return form_.mirrored; }
 
-  /// Calls visit(row, place, value) for each place in rows [begin, end). A mirror image is conjugated if asked.
+  /// Calls visit(row, place, value) for each place in [begin, end). A mirror image is conjugated if asked.
   template <class T, class Visit>
   void for_each(Index begin, Index end, const T* values, bool conjugate, const Visit& visit) const {
     const auto& starts = structure_->offsets;
-    auto repeat = std::ranges::lower_bound(repeats_, std::pair(starts[begin], Source{0}));
-    for (Index row = begin; row < end; ++row) {
-      if (sources_.size() == 0) {
-        for (Index place = starts[row]; place < starts[row + 1]; ++place) visit(row, place, values[place]);
-        continue;
-      }
-      for (Index place = starts[row]; place < starts[row + 1]; ++place) {
+    auto repeat = std::ranges::lower_bound(repeats_, std::pair(begin, Source{0}));
+    for (Index row = std::ranges::upper_bound(starts, begin) - starts.begin() - 1, place = begin; place < end; ++row) {
+      const Index row_end = std::min(end, starts[row + 1]);
+      if (sources_.size() == 0)
+        for (; place < row_end; ++place) visit(row, place, values[place]);
+      for (; place < row_end; ++place) {
         const auto value = [&](Source source) {
           if constexpr (ComplexScalar<T>) {
             const bool image = (indices_[source] == row) == (form_.by == Compressed::By::rows);
@@ -38,13 +37,20 @@ class EntryMap {
           }
           return values[source];
         };
-        if (const Source ahead = sources_[std::min(place + 96, starts[end] - 1)]; ahead != none)
+        if (const Source ahead = sources_[std::min(place + 96, end - 1)]; ahead != none)
           __builtin_prefetch(values + ahead);
         T sum = sources_[place] == none ? T{0} : value(sources_[place]);
         for (; repeat != repeats_.end() && repeat->first == place; ++repeat) sum += value(repeat->second);
         visit(row, place, sum);
       }
     }
+  }
+
+  /// The same, into an array by place.
+  template <class T>
+  void gather(Index begin, Index end, const T* values, bool conjugate, T* stored) const {
+    if (sources_.size() == 0) return void(std::copy(values + begin, values + end, stored + begin));
+    for_each(begin, end, values, conjugate, [&](Index, Index place, T value) { stored[place] = value; });
   }
 
  private:

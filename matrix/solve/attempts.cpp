@@ -5,7 +5,8 @@
 namespace gusset::detail {
 
 bool has_ldlt(const Entries& entries, const Properties& properties, const Capabilities& backend) {
-  return backend.ldlt && (backend.hermitian_ldlt || !entries.is_complex() || !properties.hermitian);
+  return backend.ldlt &&
+         (backend.hermitian_ldlt || entries.structure || !entries.is_complex() || !properties.hermitian);
 }
 
 std::vector<Factorization> methods_for(const Entries& entries, const Properties& properties, const Settings& settings,

@@ -65,13 +65,12 @@ Factorization Factoring::method_within_memory(const std::shared_ptr<const Symbol
   if (!able.ldlt && likely == Factorization::ldlt)
     throw InputError(fmt::format("symmetry is \"{}\", but the {} back end has no LDLT; \"auto\" uses LU instead",
                                  to_string(settings_.symmetry), state_.backend));
-  const Factorization largest = symbolic->tree && !able.pivots_on_trees ? Factorization::ldlt : Factorization::lu;
   if (settings_.symmetry != Symmetry::automatic || ranks_of(settings_) != nullptr ||
-      planner_.has_room(options_before_loading({largest, false}, symbolic), false))
+      planner_.has_room(options_before_loading({Factorization::lu, false}, symbolic), false))
     return likely;
   const auto own = entries.foreign ? nullptr : find_backend(host_backend).engine(settings_);
   Engine& reader = own ? *own : engine_;
-  std::vector<double> diagonal;
+  HostVector<double> diagonal;
   const Properties properties = find_properties(reader, problem_, {entries, reader.load(entries), {}, {}}, diagonal);
   return methods_for(entries, properties, settings_, able).front();
 }
@@ -88,7 +87,7 @@ void Factoring::load(std::shared_ptr<const Symbolic> symbolic, const Demand& dem
   if (method != Factorization::lu || !priced->tree) planner_.require_room(single ? early.options : in_double, false);
 
   const bool overlap = single && engine_.estimate(problem_.entries, early.options).overlaps_upload;
-  use(std::make_shared<Prepared>(prepare(engine_, problem_, symbolic, pivots_on_trees(), overlap ? &early : nullptr)));
+  use(std::make_shared<Prepared>(prepare(engine_, problem_, symbolic, overlap ? &early : nullptr)));
   if (const auto empty = prepared().scaling.empty_equation; empty && settings_.singular != Singular::balanced)
     throw SolveError(fmt::format("the matrix is singular: the row or column of {} is all zeros", problem_.name(*empty)),
                      empty);
@@ -106,8 +105,6 @@ void Factoring::load(std::shared_ptr<const Symbolic> symbolic, const Demand& dem
   start_attempts();
   for (Attempt& step : state_.attempts)
     if (step.method == first.method && step.route == first.route) step.symbolic = first.symbolic;
-  if (problem_.storage == Storage::sparse && !first.on_tree())
-    note_fallback("a band took over, since this back end's trees take only symmetric matrices with a full diagonal");
   if (first.method == method) early_ = std::move(early.result);
 
   if (prepared().scaling.empty_equation || problem_.aim == Aim::known_singular) shift_if_allowed(std::nullopt);

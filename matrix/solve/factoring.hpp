@@ -114,6 +114,7 @@ class Factoring {
   // ---- routes.cpp ----
 
   bool pivots_on_trees() const;
+  ScaledMatrix on_host() const { return prepared().on_host(problem_.entries); }
   bool keeps_band(const Symbolic& symbolic, Factorization method) const;
   std::vector<Route> routes_for(Factorization method) const;
   std::shared_ptr<const Symbolic> own_tree(std::shared_ptr<const Symbolic> analysed) const;

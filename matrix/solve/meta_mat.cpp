@@ -238,7 +238,11 @@ void MetaMat<T>::assign(const ValueMap& where, std::span<const T> values) {
     throw InputError(fmt::format("the map is for {} values, not {}", map.count(), values.size()));
   if (detail::holds_values(*state_->store, map, values.data(), settings())) return;
   state_->changing = false;
-  state_->change([&](Store<T>& entries) { detail::assign(entries, map, values.data(), settings()); });
+  state_->change([&](Store<T>& entries) {
+    detail::assign(entries, map, values.data(), settings(), [&](const detail::Engine::Writer& write) {
+      return state_->solver.write_and_load(entries.entries(), write);
+    });
+  });
   state_->changing = false;  // so that the next change is known to spoil a symmetry by construction
 }
 

@@ -6,51 +6,20 @@
 #include "matrix/store/store.hpp"
 
 namespace gusset::detail {
-namespace {
 
-/// Looks at a few rows for a zero on the diagonal or a clear asymmetry. Most matrices that need a band show it there,
-/// and are spared the dissection; the rest are found when all their entries are checked.
-bool plainly_needs_a_band(const Entries& entries) {
-  const Structure& structure = *entries.structure;
-  return with_values(entries, [&](const auto* values) {
-    const auto entry = [&](Index i, Index j) {
-      Index hint = 0;
-      return values[structure.find(i, j, hint)];
-    };
-    for (Index i = entries.n - 1; i >= 0; i -= 1 + entries.n / 8) {
-      if (entry(i, i) == 0) return true;
-      for (const Index j : structure.row(i).first(std::min<std::size_t>(structure.row(i).size(), 12)))
-        if (entry(i, j) != entry(j, i) && !nearly_equal(entry(i, j), entry(j, i), entry(i, i), entry(j, j)))
-          return true;
-    }
-    return false;
-  });
-}
-
-}  // namespace
-
-bool may_pivot_on_a_tree(const Problem& problem, const Capabilities& backend) {
-  const Settings& settings = problem.settings;
-  if (!problem.entries.structure || !backend.pivots_on_trees || settings.kernels != Kernels::tuned) return false;
-  if (problem.storage != Storage::automatic || problem.entries.is_complex()) return problem.storage != Storage::band;
-  return settings.ordering == Ordering::automatic || settings.ordering == Ordering::given ||
-         is_for_trees(settings.ordering);
-}
-
-Storage storage_for(const Problem& problem, bool takes_trees, bool pivots_on_trees, bool on_gpu) {
+Storage storage_for(const Problem& problem, bool takes_trees, bool on_gpu) {
   const Settings& settings = problem.settings;
   const bool possible = takes_trees && settings.kernels == Kernels::tuned;
   if (!possible && (problem.storage == Storage::sparse || is_for_trees(settings.ordering)))
     throw InputError(takes_trees ? "kernels is \"vendor\", but the vendors' routines need a band, not a tree of fronts"
                                  : "this back end or device needs a band, and cannot factor a tree of fronts");
   if (problem.entries.is_complex()) {
-    if (pivots_on_trees) return Storage::sparse;
+    if (may_pivot_on_a_tree(problem, takes_trees)) return Storage::sparse;
     throw InputError(
-        "a sparse complex matrix needs the cpu back end, tuned kernels and no band; full storage takes the others");
+        "a sparse complex matrix needs a tree of fronts, and so tuned kernels and a back end that has one; full "
+        "storage takes the others");
   }
   if (!possible) return Storage::band;
-  if (!pivots_on_trees && (settings.symmetry == Symmetry::general || plainly_needs_a_band(problem.entries)))
-    return Storage::band;
   // However narrow a band is, a GPU waits for each of its steps. Only one that is nearly full is too slow to dissect.
   const Structure& structure = *problem.entries.structure;
   const bool long_chain =
@@ -65,14 +34,13 @@ Factorization likely_method(const Settings& settings) {
   return definite ? Factorization::cholesky : Factorization::ldlt;
 }
 
-bool worth_the_gpu(const Problem& problem, const Symbolic& on_gpu, const Symbolic& on_cpu, const Demand& demand) {
+bool worth_the_gpu(const Problem& problem, const Symbolic& symbolic, const Demand& demand) {
   const Factorization method = likely_method(problem.settings);
   const Scalar scalar = in_precision(problem.entries.scalar, false);
-  const Work work = on_cpu.work(method, scalar, method != Factorization::lu);
-  const Work on_card = on_gpu.work(method, scalar, method != Factorization::lu);
-  const Rates gpu = gpu_rates(on_card, gpu_started());
+  const Work work = symbolic.work(method, scalar, method != Factorization::lu);
+  const Rates gpu = gpu_rates(work, gpu_started());
   const double transfers = demand.solves * 16 * double(demand.columns * problem.entries.length()) / (gpu.intake / 4);
-  return total_seconds(on_card, gpu, demand) + transfers <
+  return total_seconds(work, gpu, demand) + transfers <
          total_seconds(work, cpu_rates(work, problem.settings.threads), demand);
 }
 
@@ -112,7 +80,8 @@ void Planner::require_room(const FactorOptions& options, bool loaded) const {
   const Estimate estimate = engine_.estimate(problem_.entries, options);
   const Bytes added = estimate.factors + vector_bytes(options);
   require_within_limit("the entries and their factors", problem_.entries.bytes() + added, problem_.settings);
-  engine_.require(loaded ? "the factors" : "the entries and their factors", added + (loaded ? 0 : estimate.copy));
+  engine_.require(loaded ? "the factors" : "the entries and their factors",
+                  added + (loaded || problem_.resident ? 0 : estimate.copy));
 }
 
 bool Planner::has_room(const FactorOptions& options, bool loaded) const {

@@ -12,14 +12,11 @@ constexpr double typical_mixed_passes = 4;
 /// The method that will serve if the entries are as good as the settings allow. It prices a job before they are read.
 Factorization likely_method(const Settings& settings);
 
-/// Whether the back end and the settings let a sparse matrix that needs pivots have a tree.
-bool may_pivot_on_a_tree(const Problem& problem, const Capabilities& backend);
-
 /// What to ask the analysis of a sparse matrix for. Throws InputError if a tree is wanted where there can be none.
-Storage storage_for(const Problem& problem, bool takes_trees, bool pivots_on_trees, bool on_gpu);
+Storage storage_for(const Problem& problem, bool takes_trees, bool on_gpu);
 
 /// Whether the GPU should finish first, counting the start of CUDA if that is still to come. It loads nothing.
-bool worth_the_gpu(const Problem& problem, const Symbolic& on_gpu, const Symbolic& on_cpu, const Demand& demand);
+bool worth_the_gpu(const Problem& problem, const Symbolic& symbolic, const Demand& demand);
 
 /// For one call on one engine.
 class Planner {

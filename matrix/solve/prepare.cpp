@@ -18,16 +18,31 @@ std::string Problem::name(Index row, Index col) const {
                : fmt::format("row {}, column {}", row, col);
 }
 
+bool may_pivot_on_a_tree(const Problem& problem, bool takes_trees) {
+  const Settings& settings = problem.settings;
+  if (!problem.entries.structure || !takes_trees || settings.kernels != Kernels::tuned) return false;
+  if (problem.storage != Storage::automatic || problem.entries.is_complex()) return problem.storage != Storage::band;
+  return settings.ordering == Ordering::automatic || settings.ordering == Ordering::given ||
+         is_for_trees(settings.ordering);
+}
+
+ScaledMatrix Prepared::on_host(const Entries& entries) const {
+  const auto lent = [](const HostVector<double>& scales) {
+    return std::shared_ptr<double>(std::shared_ptr<void>(), const_cast<double*>(scales.data()));
+  };
+  return {entries, nullptr, lent(scaling.row), lent(scaling.column), matrix.self_adjoint};
+}
+
 namespace {
 
 /// The scales that a positive definite full matrix will get; empty if the diagonal rules that out.
-std::vector<double> guess_scales(const Entries& entries) {
-  std::vector<double> diagonal(entries.n);
+HostVector<double> guess_scales(const Entries& entries) {
+  HostVector<double> diagonal(entries.n);
   with_values(entries, [&](const auto* values) {
     for (Index i = 0; i < entries.n; ++i) diagonal[i] = values[i + i * entries.stride];
   });
   const bool plausible = std::ranges::all_of(diagonal, [](double a) { return a > 0 && std::isfinite(a); });
-  return plausible ? diagonal_scales(diagonal, 1) : std::vector<double>();
+  return plausible ? diagonal_scales(diagonal, 1) : HostVector<double>();
 }
 
 std::string name_of(const Problem& problem, Position place) {
@@ -44,7 +59,7 @@ CheckedEntries check_finite(Engine& engine, const Problem& problem, const Scaled
 }  // namespace
 
 Properties find_properties(Engine& engine, const Problem& problem, const ScaledMatrix& matrix,
-                           std::vector<double>& diagonal) {
+                           HostVector<double>& diagonal) {
   const Entries& entries = problem.entries;
   const Symmetry declared = problem.settings.symmetry;
   const bool complex = entries.is_complex();
@@ -65,24 +80,24 @@ Properties find_properties(Engine& engine, const Problem& problem, const ScaledM
   return {.symmetric = symmetric,
           .hermitian = symmetric && (!complex || level == Check::hermitian),
           .inexact = symmetric && checked.found.inexact != nowhere,
-          .positive_diagonal = std::ranges::all_of(diagonal, [](double a) { return a > 0; })};
+          .positive_diagonal = all_of(problem.settings.threads, entries.n, [&](Index i) { return diagonal[i] > 0; })};
 }
 
-Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic, bool pivots_on_trees,
+Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic,
                  EarlyFactors* early) {
   const Entries& entries = problem.entries;
   Prepared prepared;
   prepared.symbolic = prepared.for_ldlt = std::move(symbolic);
   prepared.matrix.entries = entries;
-  const std::vector<double> guess = early != nullptr ? guess_scales(entries) : std::vector<double>();
+  const HostVector<double> guess = early != nullptr ? guess_scales(entries) : HostVector<double>();
   Factored guessed;
   if (guess.empty()) {
-    prepared.matrix.resident = engine.load(entries);
+    prepared.matrix.resident = problem.resident ? problem.resident : engine.load(entries);
   } else {
     set_scales(engine.vectors(), prepared.matrix, guess, guess, 1);
     guessed = engine.load_and_factor(prepared.matrix, early->options);
   }
-  std::vector<double> diagonal;
+  HostVector<double> diagonal;
   const Properties& properties = prepared.properties = find_properties(engine, problem, prepared.matrix, diagonal);
   checkpoint(0.5);
 
@@ -96,13 +111,19 @@ Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const S
 
   // A multiplier with a token stiffness on its diagonal is no better a pivot than one with none.
   const Index parts = parts_of(entries.scalar);
-  for (Equation i = 0; i < entries.n && !properties.positive_diagonal; ++i)
-    if (std::abs(diagonal[i]) * scaling.row[parts * i] * scaling.column[parts * i] < 1e-6)
-      prepared.multipliers.push_back(i);
-  prepared.properties.nearly_symmetric = pivots_on_trees && problem.settings.symmetry == Symmetry::automatic &&
-                                         !properties.symmetric && !entries.is_complex() &&
-                                         scaling.row == scaling.column &&
-                                         cpu::is_nearly_symmetric(prepared.matrix, problem.settings.threads);
+  const auto will_do = [&](Index i) {
+    return std::abs(diagonal[i]) * scaling.row[parts * i] * scaling.column[parts * i] >= 1e-6;
+  };
+  const int threads = problem.settings.threads;
+  if (!properties.positive_diagonal && !all_of(threads, entries.n, will_do))
+    for (Equation i = 0; i < entries.n; ++i)
+      if (!will_do(i)) prepared.multipliers.push_back(i);
+  const bool pivots_on_trees = may_pivot_on_a_tree(problem, engine.takes_trees());
+  prepared.properties.nearly_symmetric =
+      pivots_on_trees && problem.settings.symmetry == Symmetry::automatic && !properties.symmetric &&
+      !entries.is_complex() &&
+      all_of(threads, entries.n, [&](Index i) { return scaling.row[i] == scaling.column[i]; }) &&
+      cpu::is_nearly_symmetric(prepared.on_host(entries), threads);
   if (prepared.symbolic->tree && !pivots_on_trees && (!properties.symmetric || !prepared.multipliers.empty()))
     prepared.symbolic = prepared.for_ldlt = problem.as_band();
   if (prepared.symbolic->tiles && !pivots_on_trees && properties.symmetric && !prepared.multipliers.empty())

@@ -27,6 +27,7 @@ struct Problem {
   std::function<bool()> is_triangular = {};
   Storage storage = Storage::automatic;  ///< the settings', unless the class fixes it
   Aim aim = Aim::solve;
+  std::shared_ptr<const DeviceCopy> resident = {};  ///< if the entries were loaded as they were written
 
   std::shared_ptr<const Symbolic> as_band() const {
     return analyse(*entries.structure, Storage::band, settings.ordering, settings.threads);
@@ -40,8 +41,14 @@ struct Problem {
   std::string name(Index row, Index col) const;
 };
 
+/// Whether the engine and the settings let a sparse matrix that needs pivots have a tree.
+bool may_pivot_on_a_tree(const Problem& problem, bool takes_trees);
+
 /// Immutable, so clones share it.
 struct Prepared {
+  /// For the host's searches for pivots, whatever the engine. It reads the scales here.
+  ScaledMatrix on_host(const Entries& entries) const;
+
   ScaledMatrix matrix;  ///< its `entries` belong to whichever MetaMat made this; each call substitutes its own
   Scaling scaling;
   Properties properties;
@@ -61,10 +68,9 @@ struct EarlyFactors {
 /// Finds the symmetry of loaded entries, and their diagonal. Throws InputError for a false claim of symmetry, and for
 /// a NaN or Inf if it meets one.
 Properties find_properties(Engine& engine, const Problem& problem, const ScaledMatrix& matrix,
-                           std::vector<double>& diagonal);
+                           HostVector<double>& diagonal);
 
 /// Throws InputError for a NaN, an Inf or a false claim of symmetry.
-Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic, bool pivots_on_trees,
-                 EarlyFactors* early);
+Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic, EarlyFactors* early);
 
 }  // namespace gusset::detail

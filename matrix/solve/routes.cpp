@@ -5,9 +5,7 @@
 
 namespace gusset::detail {
 
-bool Factoring::pivots_on_trees() const {
-  return may_pivot_on_a_tree(problem_, find_backend(state_.backend).capabilities());
-}
+bool Factoring::pivots_on_trees() const { return may_pivot_on_a_tree(problem_, engine_.takes_trees()); }
 
 bool Factoring::keeps_band(const Symbolic& symbolic, Factorization method) const {
   if (symbolic.tree) return false;
@@ -38,7 +36,7 @@ std::shared_ptr<const Symbolic> Factoring::own_tree(std::shared_ptr<const Symbol
 
 std::shared_ptr<const Symbolic> Factoring::matched_tree() {
   const double shift = state_.deficiency ? state_.deficiency->shift : 0;
-  if (!state_.matched) state_.matched = cpu::match_rows(matrix_, shift, settings_.ordering, settings_.threads);
+  if (!state_.matched) state_.matched = cpu::match_rows(on_host(), shift, settings_.ordering, settings_.threads);
   return state_.matched;
 }
 
@@ -47,12 +45,12 @@ std::shared_ptr<const Symbolic> Factoring::first_tree(Factorization method) {
   if (lu && state_.matched) return state_.matched;
   const auto own = [&] { return own_tree(prepared().symbolic); };
   if (method == Factorization::cholesky || prepared().multipliers.empty()) return own();
-  auto paired = cpu::pair_multipliers(matrix_, prepared().multipliers, own, lu, settings_.threads);
+  auto paired = cpu::pair_multipliers(on_host(), prepared().multipliers, own, lu, settings_.threads);
   return paired ? paired : matched_tree();
 }
 
 std::shared_ptr<const Symbolic> Factoring::delayed_tree(const FactorOptions& start) const {
-  return cpu::delay_pivots(matrix_, start, settings_.threads, [&](Bytes fronts) {
+  return cpu::delay_pivots(on_host(), start, settings_.threads, [&](Bytes fronts) {
     require_within_limit("the entries and the search for pivots", problem_.entries.bytes() + fronts, settings_);
   });
 }

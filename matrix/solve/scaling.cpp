@@ -39,7 +39,7 @@ class RowNorms {
         n_(matrix.entries.length()),
         results_(vectors_.allocate(2 * n_)) {}
 
-  void set(const std::vector<double>& row, const std::vector<double>& column) {
+  void set(std::span<const double> row, std::span<const double> column) {
     set_scales(vectors_, matrix_, row, column, threads);
   }
 
@@ -102,7 +102,7 @@ std::optional<Index> first_zero(std::span<const double> values) {
 }
 
 /// An empty line has no size to go by, but its load is compared with the others', so it takes their median scale.
-void scale_empty_lines(std::vector<double>& scale, std::span<const double> maxima) {
+void scale_empty_lines(std::span<double> scale, std::span<const double> maxima) {
   std::vector<double> others;
   for (std::size_t i = 0; i < scale.size(); ++i)
     if (maxima[i] != 0) others.push_back(scale[i]);
@@ -256,8 +256,8 @@ int spread_of_change(std::span<const double> from, std::span<const double> to) {
 
 }  // namespace
 
-std::vector<double> diagonal_scales(std::span<const double> diagonal, int threads) {
-  std::vector<double> scales(diagonal.size());
+HostVector<double> diagonal_scales(std::span<const double> diagonal, int threads) {
+  HostVector<double> scales(diagonal.size());
   cpu::for_each_piece(threads, std::ssize(scales), 1, [&](Index, Index begin, Index end) {
     for (Index i = begin; i < end; ++i) scales[i] = diagonal[i] == 0 ? 0 : inverse_root(diagonal[i]);
   });
@@ -287,10 +287,10 @@ Scaling scale_matrix(Engine& engine, ScaledMatrix& matrix, std::span<const doubl
     scaling.row.resize(2 * diagonal.size());
     for (Index at = std::ssize(scaling.row) - 1; at > 0; --at) scaling.row[at] = scaling.row[at / 2];
   }
-  scaling.column = scaling.row;
+  scaling.column = copy_of(threads, scaling.row);
 
   // A unit diagonal bounds every entry of a positive definite matrix, and does as well for most stiffness matrices.
-  bool diagonal_will_do = !first_zero(diagonal);
+  bool diagonal_will_do = all_of(threads, std::ssize(diagonal), [&](Index i) { return diagonal[i] != 0; });
   if (diagonal_will_do) {
     norms.set(scaling.row, scaling.column);
     norms.maxima(false);

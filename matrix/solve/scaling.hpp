@@ -10,8 +10,8 @@ namespace gusset::detail {
 /// Powers of two that bring a matrix to a diagonal, or row and column maxima, near one. Every check is made on the
 /// scaled matrix: unscaled, one penalty spring would hide all the other equations.
 struct Scaling {
-  std::vector<double> row;  ///< as long as a vector: the two parts of a complex unknown have the same scale
-  std::vector<double> column;
+  HostVector<double> row;  ///< as long as a vector: the two parts of a complex unknown have the same scale
+  HostVector<double> column;
   double norm = 0;             ///< the infinity norm of the scaled matrix
   double transposed_norm = 0;  ///< of its transpose
   Index log2_determinant = 0;  ///< of diag(row) diag(column)
@@ -22,7 +22,7 @@ struct Scaling {
 };
 
 /// The scales that bring a diagonal near one; zero for a zero entry.
-std::vector<double> diagonal_scales(std::span<const double> diagonal, int threads);
+HostVector<double> diagonal_scales(std::span<const double> diagonal, int threads);
 
 /// Gives `matrix` its copy of these scales.
 void set_scales(VectorOps& vectors, ScaledMatrix& matrix, std::span<const double> row, std::span<const double> column,

@@ -67,13 +67,11 @@ class Solver::Call {
     if (columns_.on_device()) return solve_on(gpu_backend);
     if (settings_.backend != "auto") return solve_on(settings_.backend);
 
-    if (kept_.state ? kept_.state->backend == gpu_backend : prefers_the_gpu()) {
-      try {
-        return solve_on(gpu_backend);
-      } catch (const ResourceError& error) {
-        kept_.state.reset();
-        fallback_ = fmt::format("solved on the CPU, because the GPU could not take it: {}", error.what());
-      }
+    try {
+      if (kept_.state ? kept_.state->backend == gpu_backend : prefers_the_gpu()) return solve_on(gpu_backend);
+    } catch (const ResourceError& error) {
+      kept_.state.reset();
+      fallback_ = fmt::format("solved on the CPU, because the GPU could not take it: {}", error.what());
     }
     solve_on(host_backend);
   }
@@ -84,8 +82,8 @@ class Solver::Call {
     if (!entries.structure)
       return std::make_shared<Symbolic>(Symbolic{entries.n, double(entries.n) * double(entries.n)});
     return in_phase(Phase::order, 0, seconds_.order, [&] {
-      const bool pivots = may_pivot_on_a_tree(problem_, find_backend(backend).capabilities());
-      const Storage storage = storage_for(problem_, takes_trees, pivots, backend == gpu_backend);
+      const bool pivots = may_pivot_on_a_tree(problem_, takes_trees);
+      const Storage storage = storage_for(problem_, takes_trees, backend == gpu_backend);
       // The pattern's own order is not worked out while the rows are known to need another.
       if (const auto& kept = kept_.history.pivots; pivots && kept && kept->row_order) return kept;
       const bool open = settings_.symmetry == Symmetry::automatic || settings_.symmetry == Symmetry::general;
@@ -106,15 +104,11 @@ class Solver::Call {
 
   /// A machine without a GPU is no reason for a note in the report; a GPU that fails is.
   bool prefers_the_gpu() {
-    if (problem_.entries.structure && problem_.entries.is_complex()) return false;
-    const auto on_cpu = analyse(host_backend, true);
     const Demand demand{expected_demand().solves, expected_demand().columns};
-    if (on_cpu->row_order || !worth_the_gpu(problem_, *on_cpu, *on_cpu, demand) ||
+    if (!worth_the_gpu(problem_, *analyse(host_backend, true), demand) ||
         !in_phase(Phase::prepare, 0, seconds_.prepare, gpu_present))
       return false;
-    if (!on_cpu->tree) return true;
-    const auto on_gpu = analyse(gpu_backend, true);  // a band, if the matrix plainly needs pivots
-    return on_gpu->tree || worth_the_gpu(problem_, *on_gpu, *on_cpu, demand);
+    return !analyse(host_backend, true)->tree || find_backend(gpu_backend).engine(settings_)->takes_trees();
   }
 
   void solve_on(const std::string& backend) {
@@ -131,7 +125,10 @@ class Solver::Call {
     try {
       History history = kept_.history;  // a solve that is refused teaches nothing
       const Index count = columns_.count();
-      Factoring factoring(engine, solver_.workspace_, problem_, count, state, history);
+      Problem problem = problem_;
+      if (auto [copy, values] = std::exchange(solver_.loaded_, {}); values == problem.entries.values)
+        problem.resident = std::move(copy);
+      Factoring factoring(engine, solver_.workspace_, problem, count, state, history);
       if (fresh) in_phase(Phase::prepare, 0, seconds_.prepare, [&] { factoring.load(symbolic_, expected_demand()); });
       if (!fresh) factoring.resume();
       while (done_ < count || state.condition == 0) {
@@ -294,11 +291,21 @@ void Solver::reset() {
 Engine& Solver::engine_for(const std::string& backend, const Settings& settings) {
   if (!engine_ || engine_backend_ != backend) {
     workspace_ = {};
+    loaded_ = {};
     engine_.reset();
     engine_ = find_backend(backend).engine(settings);
     engine_backend_ = backend;
   }
   return *engine_;
+}
+
+bool Solver::write_and_load(const Entries& entries, const Engine::Writer& write) try {
+  if (!engine_ || engine_backend_ != gpu_backend) return false;
+  const Entered entered(*engine_);
+  loaded_ = {engine_->write_and_load(entries, write), entries.values};
+  return loaded_.copy != nullptr;
+} catch (const ResourceError&) {  // the solve will meet it again, where it can be reported or the CPU can take over
+  return false;
 }
 
 void Solver::solve(const Problem& problem, Columns& columns, bool transposed) {

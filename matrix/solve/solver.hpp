@@ -27,7 +27,12 @@ class Solver {
     kept_.state.reset();
     kept_.stability.reset();
     kept_.null_space.reset();
+    loaded_ = {};
   }
+
+  /// Writes all the sparse entries, and sends them to where the last ones were factored meanwhile. If false, they are
+  /// still to be written. The next change must begin with `drop_factors`.
+  bool write_and_load(const Entries& entries, const Engine::Writer& write);
 
   /// Gives back the factors, and all that was kept to make the next ones sooner.
   void release();
@@ -69,6 +74,12 @@ class Solver {
   std::string engine_backend_;
   std::unique_ptr<Engine> engine_;
   Workspace workspace_;
+
+  struct Loaded {
+    std::shared_ptr<const DeviceCopy> copy;
+    const void* values = nullptr;  ///< a solve of a lone triangle reads others
+  };
+  Loaded loaded_;
 };
 
 }  // namespace gusset::detail

@@ -46,15 +46,16 @@ bool holds_values(const Store<T>& store, const EntryMap& map, const T* values, c
     if (!same) return;
     bool differs = false;
     Index count = 0;
-    map.for_each(begin, end, values, implies_conjugate(settings), [&](Index row, Index place, T value) {
-      if (own.structure) return void(differs |= stored[place] != value);
-      const Index col = structure.columns[place];
-      const Index i = own.distribution ? own.distribution->rows.place[row] : row;
-      const Index j = own.distribution ? own.distribution->columns.place[col] : col;
-      if (i < 0 || j < 0) return;
-      differs |= full(i, j) != value;
-      count += Index{value != T{0}};
-    });
+    map.for_each(structure.offsets[begin], structure.offsets[end], values, implies_conjugate(settings),
+                 [&](Index row, Index place, T value) {
+                   if (own.structure) return void(differs |= stored[place] != value);
+                   const Index col = structure.columns[place];
+                   const Index i = own.distribution ? own.distribution->rows.place[row] : row;
+                   const Index j = own.distribution ? own.distribution->columns.place[col] : col;
+                   if (i < 0 || j < 0) return;
+                   differs |= full(i, j) != value;
+                   count += Index{value != T{0}};
+                 });
     nonzeros += count;
     if (differs) same = false;
   };
@@ -70,19 +71,23 @@ bool holds_values(const Store<T>& store, const EntryMap& map, const T* values, c
 }
 
 template <class T>
-void assign(Store<T>& store, const EntryMap& map, const T* values, const Settings& settings) {
+void assign(Store<T>& store, const EntryMap& map, const T* values, const Settings& settings,
+            const std::function<bool(const Engine::Writer&)>& delegate) {
   const Structure& structure = *map.structure();
   const std::span<T> stored = store.values();
-  const bool sparse = store.entries().structure != nullptr;
   const bool conjugate = implies_conjugate(settings);
-  if (!sparse) fill_with_zeros(stored, settings.threads);
-  parallel_for(settings.threads, structure.n, grain_for(structure.mean_row_length()), [&](Index begin, Index end) {
-    if (sparse)
-      return map.for_each(begin, end, values, conjugate, [&](Index, Index place, T value) { stored[place] = value; });
-    Index hint = 0;
-    map.for_each(begin, end, values, conjugate,
-                 [&](Index row, Index place, T value) { *store.locate(row, structure.columns[place], hint) = value; });
-  });
+  if (store.entries().structure) {
+    const auto write = [&](Index begin, Index end) { map.gather(begin, end, values, conjugate, stored.data()); };
+    if (!delegate(write)) parallel_for(settings.threads, structure.nonzeros(), grain_for(1), write);
+  } else {
+    fill_with_zeros(stored, settings.threads);
+    parallel_for(settings.threads, structure.n, grain_for(structure.mean_row_length()), [&](Index begin, Index end) {
+      Index hint = 0;
+      map.for_each(
+          structure.offsets[begin], structure.offsets[end], values, conjugate,
+          [&](Index row, Index place, T value) { *store.locate(row, structure.columns[place], hint) = value; });
+    });
+  }
   if (map.mirrored()) store.mark_mirrored();
 }
 
@@ -135,7 +140,8 @@ void require_within_limit(std::string_view what, Bytes needed, const Settings& s
 #define GUSSET_INSTANTIATE(T)                                                                      \
   template void add_compressed(Store<T>&, const Compressed&, std::span<const T>, const Settings&); \
   template bool holds_values(const Store<T>&, const EntryMap&, const T*, const Settings&);         \
-  template void assign(Store<T>&, const EntryMap&, const T*, const Settings&);                     \
+  template void assign(Store<T>&, const EntryMap&, const T*, const Settings&,                      \
+                       const std::function<bool(const Engine::Writer&)>&);                         \
   template void add_multiple(Store<T>&, T, const Store<T>&, int);
 GUSSET_FOR_ALL_TYPES(GUSSET_INSTANTIATE)
 #undef GUSSET_INSTANTIATE

@@ -116,9 +116,10 @@ void add_compressed(Store<T>& store, const Compressed& where, std::span<const T>
 template <class T>
 bool holds_values(const Store<T>& store, const EntryMap& map, const T* values, const Settings& settings);
 
-/// Replaces every entry. A sparse store must have the map's structure.
+/// Replaces every entry. A sparse store must have the map's structure, and its writing is first offered to `delegate`.
 template <class T>
-void assign(Store<T>& store, const EntryMap& map, const T* values, const Settings& settings);
+void assign(Store<T>& store, const EntryMap& map, const T* values, const Settings& settings,
+            const std::function<bool(const Engine::Writer&)>& delegate);
 
 /// store += factor * other, all or nothing. They may be the same matrix.
 template <class T>

@@ -15,7 +15,7 @@ struct Permutation {
   Permutation() = default;
   GUSSET_API explicit Permutation(std::vector<Equation> order);
 
-  bool is_odd() const;
+  GUSSET_API bool is_odd() const;
 
   std::vector<Equation> equation;  ///< by place in the factors
   std::vector<Equation> place;     ///< by the host's equation

@@ -19,14 +19,17 @@ void* library() {
 
 }  // namespace
 
-std::optional<PeerTimes> cudss(const Sparse& upper, const Loads& loads) {
+std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* values, const void* b, void* x,
+                               int columns) {
   if (library() == nullptr) return std::nullopt;
-  const Index n = upper.n();
-  const DeviceArray<int> offsets(upper.offsets);
-  const DeviceArray<int> columns(upper.columns);
-  const DeviceArray<double> values(upper.values);
-  const DeviceArray<double> right_side(loads.b.size());
-  const DeviceArray<double> solution(loads.b.size());
+  const Index n = places.n(), nonzeros = std::ssize(places.columns), bytes = type == 6 ? 16 : 8;
+  const auto scalar = type == 6 ? CUDA_C_64F : CUDA_R_64F;
+  const auto kind = type == 2 ? CUDSS_MTYPE_SPD : (type == 11 ? CUDSS_MTYPE_GENERAL : CUDSS_MTYPE_SYMMETRIC);
+  const DeviceArray<int> offsets(places.offsets);
+  const DeviceArray<int> indices(places.columns);
+  const DeviceArray<char> entries(bytes * nonzeros);
+  const DeviceArray<char> right_side(bytes * n * columns);
+  const DeviceArray<char> solution(bytes * n * columns);
 
   cudssHandle_t handle = nullptr;
   cudssConfig_t config = nullptr;
@@ -37,49 +40,49 @@ std::optional<PeerTimes> cudss(const Sparse& upper, const Loads& loads) {
   check(CUDSS(cudssCreate)(&handle));
   check(CUDSS(cudssSetThreadingLayer)(handle, "libcudss_mtlayer_gomp.so.1"));
   check(CUDSS(cudssConfigCreate)(&config));
-  check(CUDSS(cudssMatrixCreateCsr)(&A, n, n, std::ssize(upper.values), offsets.data(), nullptr, columns.data(),
-                                    values.data(), CUDA_R_32I, CUDA_R_32I, CUDA_R_64F, CUDSS_MTYPE_SPD,
-                                    CUDSS_MVIEW_UPPER, CUDSS_BASE_ZERO));
+  check(CUDSS(cudssMatrixCreateCsr)(&A, n, n, nonzeros, offsets.data(), nullptr, indices.data(), entries.data(),
+                                    CUDA_R_32I, CUDA_R_32I, scalar, kind,
+                                    type == 11 ? CUDSS_MVIEW_FULL : CUDSS_MVIEW_UPPER, CUDSS_BASE_ZERO));
   Index width = 0;
   const auto set_width = [&](Index wanted) {
     width = wanted;
     for (cudssMatrix_t made : {X, B})
       if (made != nullptr) check(CUDSS(cudssMatrixDestroy)(made));
-    check(CUDSS(cudssMatrixCreateDn)(&X, n, width, n, solution.data(), CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR));
-    check(CUDSS(cudssMatrixCreateDn)(&B, n, width, n, right_side.data(), CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR));
+    check(CUDSS(cudssMatrixCreateDn)(&X, n, width, n, solution.data(), scalar, CUDSS_LAYOUT_COL_MAJOR));
+    check(CUDSS(cudssMatrixCreateDn)(&B, n, width, n, right_side.data(), scalar, CUDSS_LAYOUT_COL_MAJOR));
   };
   set_width(1);
 
   const auto execute = [&](int phase) { check(CUDSS(cudssExecute)(handle, phase, config, data, A, X, B)); };
   const auto solve_once = [&] {
-    check(cudaMemcpy(right_side.data(), loads.b.data(), 8 * n * width, cudaMemcpyHostToDevice));
+    check(cudaMemcpy(right_side.data(), b, bytes * n * width, cudaMemcpyHostToDevice));
     execute(CUDSS_PHASE_SOLVE);
-    check(cudaMemcpy(loads.x.data(), solution.data(), 8 * n * width, cudaMemcpyDeviceToHost));
+    check(cudaMemcpy(x, solution.data(), bytes * n * width, cudaMemcpyDeviceToHost));
   };
-  const auto factor_and_solve = [&] {
-    values.upload(upper.values.data());
+  const auto factor_and_solve = [&](bool analyse) {
+    entries.upload(static_cast<const char*>(values));
+    if (analyse) execute(CUDSS_PHASE_ANALYSIS);  // which reads the values, for its matching
     execute(CUDSS_PHASE_FACTORIZATION);
     solve_once();
   };
   const auto from_scratch = [&] {
-    offsets.upload(upper.offsets.data());
-    columns.upload(upper.columns.data());
-    execute(CUDSS_PHASE_ANALYSIS);
-    factor_and_solve();
+    offsets.upload(places.offsets.data());
+    indices.upload(places.columns.data());
+    factor_and_solve(true);
   };
   const auto forget = [&] {
     if (data != nullptr) check(CUDSS(cudssDataDestroy)(handle, data));
     check(CUDSS(cudssDataCreate)(handle, &data));
   };
-  PeerTimes times{brief_ms(from_scratch, forget), brief_ms(factor_and_solve), brief_ms(solve_once)};
-  set_width(Loads::columns);
+  PeerTimes times{brief_ms(from_scratch, forget), brief_ms([&] { factor_and_solve(false); }), brief_ms(solve_once)};
+  set_width(columns);
   times.many = brief_ms(solve_once);
-  std::int64_t entries = 0, estimates[16] = {};
+  std::int64_t stored = 0, estimates[16] = {};
   std::size_t written = 0;
-  check(CUDSS(cudssDataGet)(handle, data, CUDSS_DATA_LU_NNZ, &entries, sizeof(entries), &written));
+  check(CUDSS(cudssDataGet)(handle, data, CUDSS_DATA_LU_NNZ, &stored, sizeof(stored), &written));
   check(CUDSS(cudssDataGet)(handle, data, CUDSS_DATA_MEMORY_ESTIMATES, estimates, sizeof(estimates), &written));
-  times.factor_bytes = 8 * double(entries);
-  times.peak_bytes = double(estimates[1]) + 12 * double(upper.values.size()) + 20 * double(n);  // with A, b and x
+  times.factor_bytes = double(bytes * stored);
+  times.peak_bytes = double(estimates[1]) + double((4 + bytes) * nonzeros + (4 + 2 * bytes) * n);  // with A, b and x
 
   for (cudssMatrix_t made : {A, X, B}) check(CUDSS(cudssMatrixDestroy)(made));
   check(CUDSS(cudssDataDestroy)(handle, data));
@@ -92,7 +95,8 @@ std::optional<PeerTimes> cudss(const Sparse& upper, const Loads& loads) {
 
 #else
 
-std::optional<bench::PeerTimes> bench::gpu::cudss(const Sparse& /*upper*/, const Loads& /*loads*/) {
+std::optional<bench::PeerTimes> bench::gpu::cudss(const Sparse& /*places*/, int /*type*/, const void* /*values*/,
+                                                  const void* /*b*/, void* /*x*/, int /*columns*/) {
   return std::nullopt;
 }
 

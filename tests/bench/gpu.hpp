@@ -34,7 +34,8 @@ std::string tune();
 /// Dgetrs and a copy back.
 PeerTimes plain_wrapper(const double* A, std::span<double> x, std::span<const double> b);
 
-/// cuDSS's Cholesky with threaded ordering. Empty where it is not installed.
-std::optional<PeerTimes> cudss(const Sparse& upper, const Loads& loads);
+/// cuDSS with its defaults but for a threaded ordering, and the arguments of `pardiso`. Empty where it is not
+/// installed.
+std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* values, const void* b, void* x, int columns);
 
 }  // namespace bench::gpu

@@ -1,4 +1,4 @@
-// Indefinite, unsymmetric, constrained and damped models against PARDISO, timed as the definite ones are.
+// Indefinite, unsymmetric, constrained and damped models against cuDSS and PARDISO, timed as the definite ones are.
 #include <cmath>
 #include <complex>
 #include <cstdlib>
@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include <gusset/make_matrix.hpp>
-
+#include "client.hpp"
+#include "gpu.hpp"
 #include "meshes.hpp"
 
 namespace bench {
@@ -87,12 +87,15 @@ double error_of(const Sparse& A, const std::vector<T>& values, const std::vector
 }
 
 using Ratios = std::map<std::string, std::vector<double>>;
-const std::map<std::string, double> phase_targets{{"first answer", 2}, {"new values", 1}, {"repeat solve", 0.8}};
+
+/// On the CPU, and on the GPU.
+const std::map<std::string, std::array<double, 2>> phase_targets{
+    {"first answer", {2, 3}}, {"new values", {1, 1.5}}, {"repeat solve", {0.8, 1}}};
 
 /// `type` is PARDISO's name for the kind of matrix.
 template <class T>
 void compare_pivoted(const Record& record, const std::string& name, const Sparse& A, std::vector<T> values, int type,
-                     Ratios& ratios) {
+                     bool on_gpu, Ratios& ratios) {
   const Index n = A.n();
   const std::vector<double> load = random_vector(n, 2);
   std::vector<T> b(load.begin(), load.end()), x(n);
@@ -106,16 +109,19 @@ void compare_pivoted(const Record& record, const std::string& name, const Sparse
     }
     given.offsets.push_back(int(given.columns.size()));
   }
-  const auto peer = pardiso(given, type, given_values.data(), b.data(), x.data(), 1);
+  std::optional<PeerTimes> peer;
+  if (!on_gpu) {
+    peer = pardiso(given, type, given_values.data(), b.data(), x.data(), 1);
+  } else if constexpr (gpu::built) {
+    peer = gpu::cudss(given, type, given_values.data(), b.data(), x.data(), 1);
+  }
+  const char* const peer_name = peer ? (on_gpu ? "cuDSS" : "PARDISO") : "";
   const std::string peer_error = peer ? fmt::format("; the peer's error is {:.0e}", error_of(A, values, x, b)) : "";
 
-  std::unique_ptr<gusset::MetaMat<T>> K;
-  std::optional<gusset::ValueMap> map;
-  const auto solve_once = [&] {
-    K->solve(gusset::MatrixView<T>{x.data(), n, 1}, gusset::MatrixView<const T>{b.data(), n, 1});
-  };
+  std::optional<Client> client;
+  const auto solve_once = [&] { client->solve(x.data(), b.data()); };
   const auto refactor = [&] {
-    K->assign(*map, values);
+    client->set(A, values.data());
     solve_once();
   };
   const auto add = [&](const std::string& phase, double PeerTimes::*theirs, double time) {
@@ -123,35 +129,31 @@ void compare_pivoted(const Record& record, const std::string& name, const Sparse
     if (peer) ratios[phase].push_back((*peer).*theirs / time);
     record({name + ", " + phase,
             time,
-            peer ? "PARDISO" : "",
+            peer_name,
             peer ? std::optional((*peer).*theirs) : std::nullopt,
             {},
             {},
-            describe(K->report()) + peer_error});
+            client->path() + peer_error});
   };
-  const auto first = [&] {
-    const gusset::Pattern pattern(A.view(), 0);
-    K = gusset::make_matrix<T>(pattern, settings_for("cpu"));
-    map.emplace(pattern, A.view(), 0);
-    refactor();
-  };
-  add("first answer", &PeerTimes::first, brief_ms(first, [&] { K.reset(); }));
+  add("first answer", &PeerTimes::first,
+      brief_ms(refactor, [&] { client.emplace(on_gpu ? "cuda" : "cpu", nullptr, n, gusset::ComplexScalar<T>); }));
   add("new values", &PeerTimes::new_values, brief_ms(refactor, [&] {
+#pragma omp parallel for
         for (T& value : values) value *= 2;
       }));
   for (int solves = 0; solves < 3; ++solves) solve_once();  // `auto` has then seen that solves repeat
   add("repeat solve", &PeerTimes::repeat, brief_ms(solve_once));
   record({name + ", factors",
-          double(K->report().factor_bytes) / 1e6,
-          peer ? "PARDISO" : "",
+          client->number("factor_bytes") / 1e6,
+          peer_name,
           peer ? std::optional(peer->factor_bytes / 1e6) : std::nullopt,
           {},
           1 / 1.3,
-          fmt::format("n = {}, {:.1f} Gflop", n, K->report().flops / 1e9),
+          fmt::format("n = {}, {:.1f} Gflop", n, client->number("flops") / 1e9),
           "MB"});
 }
 
-void pivoted_models(const Record& record) {
+void pivoted_models(const Record& record, bool on_gpu) {
   const char* const chosen = std::getenv("GUSSET_BENCH_MODELS");
   Ratios ratios;
   const auto wanted = [&](const std::string& name) {
@@ -160,7 +162,7 @@ void pivoted_models(const Record& record) {
   const auto real = [&](const std::string& name, int type, const auto& make) {
     if (!wanted(name)) return;
     const Sparse A = make();
-    compare_pivoted(record, name, A, A.values, type, ratios);
+    compare_pivoted(record, name, A, A.values, type, on_gpu, ratios);
   };
   const auto mesh = wanted("indefinite girder") || wanted("unsymmetric girder") ? gmsh_mesh("girder", 1) : std::nullopt;
   const std::pair<std::string, std::function<Sparse()>> models[] = {
@@ -175,7 +177,7 @@ void pivoted_models(const Record& record) {
   real("constrained column", -2, [&] { return constrained(models[0].second()); });
   if (wanted("damped shell")) {
     const Sparse K = shell(silo(200, 126));
-    compare_pivoted(record, "damped shell", K, damped(K, 0.002), 6, ratios);
+    compare_pivoted(record, "damped shell", K, damped(K, 0.002), 6, on_gpu, ratios);
   }
   for (const auto& [phase, list] : ratios) {
     double logs = 0;
@@ -183,7 +185,7 @@ void pivoted_models(const Record& record) {
     record({.name = fmt::format("mean of {}, {}", list.size(), phase),
             .gusset = 1,
             .peer = std::exp(logs),
-            .target = phase_targets.at(phase),
+            .target = phase_targets.at(phase)[on_gpu ? 1 : 0],
             .note = fmt::format("the worst is {:.2f}", std::ranges::min(list)),
             .unit = ""});
   }
@@ -192,8 +194,10 @@ void pivoted_models(const Record& record) {
 }  // namespace
 
 std::vector<Case> pivoted_cases() {
-  return {{"cpu-pivoted", "models that need pivots against PARDISO, or those whose names hold GUSSET_BENCH_MODELS",
-           false, pivoted_models}};
+  return {
+      {"gpu-pivoted", "models that need pivots against cuDSS, or those whose names hold GUSSET_BENCH_MODELS", true,
+       [](const Record& record) { pivoted_models(record, true); }},
+      {"cpu-pivoted", "the same against PARDISO", false, [](const Record& record) { pivoted_models(record, false); }}};
 }
 
 }  // namespace bench

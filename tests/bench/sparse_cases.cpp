@@ -9,55 +9,12 @@
 
 #include <fmt/format.h>
 
-#include <gusset/gusset.h>
-
+#include "client.hpp"
 #include "gpu.hpp"
 #include "meshes.hpp"
 
 namespace bench {
 namespace {
-
-class Client {
- public:
-  Client(const char* backend, const char* precision, Index n) {
-    gusset_matrix* made = nullptr;
-    check(gusset_create(&made, int(n), 0));
-    matrix_.reset(made);
-    check(gusset_set_option(made, "backend", backend));
-    if (precision != nullptr) check(gusset_set_option(made, "precision", precision));
-  }
-
-  void set(const Sparse& A) const {
-    check(gusset_set_compressed(matrix_.get(), GUSSET_BY_ROWS, A.offsets.data(), A.columns.data(), A.values.data()));
-  }
-  void solve(const Loads& loads, int columns = 1) const {
-    check(gusset_solve(matrix_.get(), columns, loads.x.data(), loads.b.data()));
-  }
-
-  double number(const char* key) const {
-    double value = 0;
-    check(gusset_report_number(matrix_.get(), key, &value));
-    return value;
-  }
-
-  std::string path() const {
-    const auto text = [&](const char* key) {
-      const char* value = nullptr;
-      check(gusset_report_text(matrix_.get(), key, &value));
-      return std::string(value);
-    };
-    return fmt::format("{} {} {}, {} steps; order {:.1f}, prepare {:.1f}, factor {:.1f}, solve {:.1f}", text("storage"),
-                       text("ordering"), text("precision"), number("iterations"), 1e3 * number("seconds.order"),
-                       1e3 * number("seconds.prepare"), 1e3 * number("seconds.factor"), 1e3 * number("seconds.solve"));
-  }
-
- private:
-  static void check(int status) {
-    if (status != GUSSET_OK) throw std::runtime_error(gusset_last_error());
-  }
-
-  std::unique_ptr<gusset_matrix, decltype(&gusset_destroy)> matrix_{nullptr, gusset_destroy};
-};
 
 /// For the peer's time over Gusset's, by phase: the geometric mean, and on the GPU the worst too.
 struct Target {
@@ -84,11 +41,10 @@ void compare(const Record& record, const std::string& name, Sparse A, bool on_gp
                      allowance);
   };
   std::optional<PeerTimes> peer;
-  if constexpr (gpu::built)
-    if (on_gpu) peer = gpu::cudss(A.upper_triangle(), loads);
-  if (!on_gpu) {
-    const Sparse upper = A.upper_triangle();
+  if (const Sparse upper = A.upper_triangle(); !on_gpu) {
     peer = pardiso(upper, 2, upper.values.data(), b.data(), x.data(), Loads::columns);
+  } else if constexpr (gpu::built) {
+    peer = gpu::cudss(upper, 2, upper.values.data(), b.data(), x.data(), Loads::columns);
   }
   const char* const peer_name = peer ? (on_gpu ? "cuDSS" : "PARDISO") : "";
   if (peer) verify(peer_name, Loads::columns - 1, peer_allowance);
@@ -111,8 +67,8 @@ void compare(const Record& record, const std::string& name, Sparse A, bool on_gp
             client->path()});
   };
   const auto factor_and_solve = [&] {
-    client->set(A);
-    client->solve(loads);
+    client->set(A, A.values.data());
+    client->solve(x.data(), b.data());
   };
   add(0, brief_ms(factor_and_solve, [&] { client.emplace(backend, nullptr, n); }));
   add(1, brief_ms(factor_and_solve, [&] {
@@ -128,11 +84,11 @@ void compare(const Record& record, const std::string& name, Sparse A, bool on_gp
             1 / 1.5,
             "",
             "MB"});
-  if (!on_gpu) client.emplace(backend, "double", n).set(A);
+  if (!on_gpu) client.emplace(backend, "double", n).set(A, A.values.data());
   for (int solve = 0; solve < (on_gpu ? 3 : 1); ++solve)
-    client->solve(loads);  // `auto` has then seen that solves repeat
-  add(2, brief_ms([&] { client->solve(loads); }));
-  add(3, brief_ms([&] { client->solve(loads, Loads::columns); }));
+    client->solve(x.data(), b.data());  // `auto` has then seen that solves repeat
+  add(2, brief_ms([&] { client->solve(x.data(), b.data()); }));
+  add(3, brief_ms([&] { client->solve(x.data(), b.data(), Loads::columns); }));
   record({name + ", factors",
           client->number("factor_bytes") / 1e6,
           peer_name,

@@ -41,14 +41,11 @@ void require_path(const Choice& choice, Kind kind, const Report& report, Leeway 
                    report.fallback.value_or("none")));
   const Settings& settings = choice.settings;
   REQUIRE(report.backend == settings.backend);
-  // What the GPU's tree cannot take without pivoting goes to a band, and the report says why.
-  const bool left_tree = choice.is_tree() && (kind != Kind::definite || settings.symmetry == Symmetry::general) &&
-                         report.storage == Storage::band && settings.backend != "cpu";
-  REQUIRE((left_tree ? report.fallback.has_value() : report.storage == settings.storage));
+  REQUIRE(report.storage == settings.storage);
   leeway.double_factors |= choice.is_tree() && kind != Kind::definite;
 
   // Under "auto", finding that Cholesky does not apply may be reported too.
-  bool may_fall_back = left_tree || (settings.symmetry == Symmetry::automatic && kind == Kind::indefinite);
+  bool may_fall_back = settings.symmetry == Symmetry::automatic && kind == Kind::indefinite;
   may_fall_back |= leeway.band_lu && choice.is_tree();  // to delayed pivots
   Factorization direct = direct_factorization(settings.symmetry, kind);
   if (choice.is_cluster() && direct == Factorization::ldlt) direct = Factorization::lu;

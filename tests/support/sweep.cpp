@@ -35,10 +35,7 @@ std::vector<Choice> configurations(const Sweep& sweep) {
             const Choice choice{
                 {sweep.backend, storage, symmetry, precision, Ordering::automatic, kernels}, kind, is_float};
             if (choice.is_cluster() && (symmetry == Symmetry::symmetric || kernels == Kernels::vendor)) continue;
-            const bool needs_lu = symmetry == Symmetry::general || kind == Kind::general;
-            const bool no_tree =
-                choice.is_cluster() || kernels == Kernels::vendor || (needs_lu && sweep.backend != "cpu");
-            if (storage == Storage::sparse && no_tree) continue;
+            if (storage == Storage::sparse && (choice.is_cluster() || kernels == Kernels::vendor)) continue;
             if (sweep.only(choice)) all.push_back(choice);
           }
         }

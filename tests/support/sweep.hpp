@@ -25,6 +25,15 @@
   TEST_CASE(name " (cluster)" * doctest::test_suite("cluster-" cpu_suite)) { (body)("cluster"); } \
   static void body(const std::string& backend)
 
+/// As BACKEND_TEST_IN, for the two back ends that have trees.
+#define TREE_TEST(name) TREE_TEST_IN("cpu", "cuda", name)
+#define TREE_TEST_IN(cpu_suite, cuda_suite, name) TREE_TEST_AS(DOCTEST_ANONYMOUS(body), cpu_suite, cuda_suite, name)
+#define TREE_TEST_AS(body, cpu_suite, cuda_suite, name)                           \
+  static void body(const std::string& backend);                                   \
+  TEST_CASE((name)*doctest::test_suite(cpu_suite)) { (body)("cpu"); }             \
+  TEST_CASE(name " (cuda)" * doctest::test_suite(cuda_suite)) { (body)("cuda"); } \
+  static void body(const std::string& backend)
+
 namespace gusset::test {
 
 /// Whether GUSSET_TEST_QUICK=1 asks for a thirtieth of the work, for slow tools such as compute-sanitizer.

@@ -50,7 +50,7 @@ std::vector<double> picked(Block all, const std::vector<Equation>& rows) {
 
 CheckedEntries check_distributed(Communicator& ranks, const Entries& entries, Check level) {
   const Distribution& distribution = *entries.distribution;
-  CheckedEntries checked{std::vector<double>(entries.n), {}};
+  CheckedEntries checked{HostVector<double>(entries.n, 0.0), {}};
   with_values(entries, [&](const auto* values) {
     const auto A = entries.stored(values);
     for (Index local = 0; local < A.cols; ++local) {

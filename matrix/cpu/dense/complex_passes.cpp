@@ -14,7 +14,7 @@ constexpr Index rows_together = 64;
 
 CheckedEntries check_complex(const Entries& entries, Check level, int threads) {
   const Index n = entries.n;
-  CheckedEntries result{std::vector<double>(n), {}};
+  CheckedEntries result{HostVector<double>(n), {}};
   std::mutex mutex;
   with_values(entries, [&](const auto* parts) {
     const auto A = complex_matrix({entries, {}, {}, {}}, parts);

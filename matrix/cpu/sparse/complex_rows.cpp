@@ -13,7 +13,7 @@ ComplexEntry entry_at(const R* parts, Index at) {
 }
 
 template <class R>
-Defects check_rows(const Structure& structure, const R* parts, Check level, const std::vector<double>& diagonal,
+Defects check_rows(const Structure& structure, const R* parts, Check level, std::span<const double> diagonal,
                    Index begin, Index end) {
   Defects found;
   MirrorImages images;
@@ -22,7 +22,7 @@ Defects check_rows(const Structure& structure, const R* parts, Check level, cons
       const Index j = structure.columns[at];
       const auto note = [&](Position& first) { first = std::min(first, Position(i + j * structure.n)); };
       const ComplexEntry a = entry_at(parts, at);
-      if (0 * a.re + 0 * a.im != 0) note(found.not_finite);
+      if (!a.is_finite()) note(found.not_finite);
       if (level == Check::finite || j > i || found.asymmetric != nowhere) continue;
       const ComplexEntry image = entry_at(parts, images.find(structure, i, at)).conjugated(level == Check::hermitian);
       if (a.re == image.re && a.im == image.im) continue;
@@ -81,12 +81,11 @@ ComplexRow<kind> reduce_row(const RowOperands& of) {
 
 CheckedEntries check_complex_rows(const Entries& entries, Check level, int threads) {
   const Structure& structure = *entries.structure;
-  CheckedEntries result{std::vector<double>(entries.n), {}};
+  CheckedEntries result{HostVector<double>(entries.n), {}};
   std::mutex mutex;
   with_values(entries, [&]<class R>(const R* parts) {
-    for (Index i = 0, hint = 0; i < entries.n; ++i, ++hint)  // each as a matrix of one entry
-      result.diagonal[i] =
-          ComplexMatrix<R>{parts + 2 * structure.find(i, i, hint), 1, 1, false, false, nullptr, nullptr}.diagonal(0);
+    for (Index i = 0, hint = 0; i < entries.n; ++i, ++hint)
+      result.diagonal[i] = entry_at(parts, structure.find(i, i, hint)).template as_diagonal<R>();
     if (level == Check::diagonal) return;
     parallel_for(threads, entries.n, grain_for(structure.mean_row_length()), [&](Index begin, Index end) {
       const Defects found = check_rows(structure, parts, level, result.diagonal, begin, end);

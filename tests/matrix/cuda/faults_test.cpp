@@ -30,6 +30,21 @@ TEST_SUITE("cuda-load") {
     });
   }
 
+  TEST_CASE("a device failure while new values are assigned loses none of them") {
+    const Pattern pattern = Pattern::band(2, 1, 1);
+    const std::vector<int> offsets{0, 2, 4}, columns{0, 1, 0, 1};
+    const ValueMap map(pattern, {offsets, columns});
+    const auto K = make_matrix<double>(pattern, {.backend = "cuda", .storage = Storage::sparse});
+    bool fired = true;
+    for (long fault = 0; fired; ++fault) {
+      K->assign(map, std::vector{1.0, 0.0, 0.0, 1.0});
+      K->factorize();
+      fired = with_fault(fault, [&] { K->assign(map, std::vector{3.0, 1.0, 1.0, 3.0}); });
+      CHECK(K->log_det() == doctest::Approx(std::log(8.0)));
+      CHECK((fired || fault > 0));
+    }
+  }
+
   TEST_CASE("under backend auto, a device failure is solved on the CPU, also on cached factors and for a determinant") {
     // The smallest of these sizes that "auto" sends to the GPU.
     std::optional<Problem> A;

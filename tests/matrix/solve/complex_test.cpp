@@ -109,7 +109,7 @@ double rounding_of(const Settings& settings) {
 BACKEND_TEST("complex matrices of every form are solved and multiplied, in every precision") {
   for_each_complex(backend, []<class T>(T, Settings settings, Form form) {
     for (const Index n : {1, 2, 67, 150, 131}) {
-      if (n == 131 && settings.backend == "cpu") settings.storage = Storage::sparse;
+      if (n == 131) settings.storage = Storage::sparse;
       const ComplexProblem problem(form, n);
       const auto K = problem.assemble<T>(settings);
       for (const Index columns : {1, 3, 17}) {
@@ -123,7 +123,7 @@ BACKEND_TEST("complex matrices of every form are solved and multiplied, in every
       const Report report = K->report();
       REQUIRE((report.precision == settings.precision && report.factorizations == 1 && report.condition < 10));
       if (n < 3) continue;
-      const bool by_lu = form == Form::general || (form == Form::hermitian && settings.backend == "cuda");
+      const bool by_lu = form == Form::general || (form == Form::hermitian && settings.backend == "cuda" && n != 131);
       REQUIRE(report.factorization == (by_lu                    ? Factorization::lu
                                        : form == Form::definite ? Factorization::cholesky
                                                                 : Factorization::ldlt));

@@ -1,4 +1,4 @@
-// LDL', LU and complex entries on the CPU's tree, against LAPACK on the full matrix.
+// LDL', LU and complex entries on the tree, against LAPACK on the full matrix.
 #include <complex>
 #include <map>
 
@@ -101,13 +101,13 @@ void require_as_lapack(RandomSparse<T>& A, MetaMat<T>& tree, Index columns) {
 
 /// Returns how many needed their pivots delayed.
 template <class T>
-int sweep_random_patterns(Image mirror, int cases) {
+int sweep_random_patterns(const std::string& backend, Image mirror, int cases) {
   int delayed = 0;
-  for (int index = 0; index < cases; ++index) {
+  for (int index = 0; index < cases; index += quick() ? 13 : 1) {
     INFO("mirror " << int(mirror) << ", case " << index);
     RandomSparse<T> A(std::array{2, 3, 7, 30, 64, 130, 290}[index % 7], mirror, index);
     A.fill(index % 5);
-    const auto tree = A.matrix({.backend = "cpu",
+    const auto tree = A.matrix({.backend = backend,
                                 .storage = Storage::sparse,
                                 .precision = index % 3 == 0 ? Precision::mixed : Precision::double_});
     require_as_lapack(A, *tree, index % 2 == 0 ? 1 : 9);
@@ -145,8 +145,8 @@ Problem constrained_brick(double skew) {
   return {skew == 0 ? Kind::indefinite : Kind::general, n, list};
 }
 
-std::unique_ptr<MetaMat<double>> solved_on_cpu(const Problem& A, Settings settings = {}) {
-  settings.backend = "cpu";
+std::unique_ptr<MetaMat<double>> solved_on(const std::string& backend, const Problem& A, Settings settings = {}) {
+  settings.backend = backend;
   auto K = Config<double>{{.settings = settings}}.assemble(A);
   CHECK(residual(A, solve(*K, loads(A.n)), loads(A.n)) < 30 * 0x1p-53);
   return K;
@@ -154,125 +154,139 @@ std::unique_ptr<MetaMat<double>> solved_on_cpu(const Problem& A, Settings settin
 
 }  // namespace
 
+TREE_TEST("real matrices of random patterns have LAPACK's answers, determinants and inertia") {
+  const int delayed = sweep_random_patterns<double>(backend, Image::plain, 70);
+  if (!quick()) CHECK(delayed > 0);
+  sweep_random_patterns<double>(backend, Image::none, 70);
+}
+
+TREE_TEST("complex matrices of random patterns have them too") {
+  for (const Image mirror : {Image::none, Image::plain, Image::conjugate})
+    sweep_random_patterns<std::complex<double>>(backend, mirror, 35);
+}
+
+TREE_TEST("complex factors of a sound matrix need a step of refinement at most, in float entries too") {
+  for (const Image mirror : {Image::none, Image::plain, Image::conjugate}) {
+    RandomSparse<std::complex<double>> A(1500, mirror, 1);
+    A.fill(0);
+    for (Index i = 0; i < A.n; ++i) A.put(i, i, 9.0 + A.number());
+    const auto K = A.matrix({.backend = backend, .precision = Precision::double_, .threads = 3});
+    answer(*K, std::vector<std::complex<double>>(5 * A.n, {1, 2}), true);
+    CHECK(K->report().storage == Storage::sparse);
+    CHECK(K->report().factorization ==
+          std::array{Factorization::lu, Factorization::ldlt, Factorization::cholesky}[int(mirror)]);
+    CHECK(K->report().iterations <= 1);
+  }
+  Pattern pair(2);
+  pair.connect({0, 1});
+  const auto K = make_matrix<std::complex<float>>(
+      pair, {.backend = backend, .storage = Storage::sparse, .symmetry = Symmetry::hermitian});
+  K->set(1, 0, {0, 2});
+  CHECK(std::abs(answer<std::complex<float>>(*K, {2, 0}, false)[1] - std::complex(0.f, 1.f)) < 1e-6);
+  require_error<InputError>([&] { K->configure({.backend = backend, .storage = Storage::band}), K->factorize(); },
+                            {"complex"});
+}
+
+TREE_TEST("multipliers cost a tree little more than the stiffness alone") {
+  const Index alone =
+      solved_on(backend, Block{8, 8, 12}.clamped(), {.precision = Precision::double_})->report().factor_bytes;
+  for (const double skew : {0.0, 0.02}) {
+    const Problem A = constrained_brick(skew);
+    const auto K = solved_on(backend, A, {.precision = Precision::double_});
+    CHECK(K->report().storage == Storage::sparse);
+    CHECK(double(K->report().factor_bytes) < (skew == 0 ? 2.2 : 4.4) * double(alone));
+    if (skew == 0) CHECK(K->inertia().negative == A.n - Block{8, 8, 12}.equations());
+    *K *= 3;
+    K->factorize();
+    CHECK_FALSE(K->report().fallback.has_value());  // the pivots are kept
+  }
+}
+
+TREE_TEST("pivots that are chosen give the same bits for any number of threads") {
+  const Problem A = constrained_brick(0.02);
+  CHECK(solve(*solved_on(backend, A, {.precision = Precision::double_, .threads = 1}), loads(A.n, 5)) ==
+        solve(*solved_on(backend, A, {.precision = Precision::double_, .threads = 5}), loads(A.n, 5)));
+}
+
+TEST_CASE("a nearly symmetric matrix is solved on the factors of its symmetric part, while those serve" *
+          doctest::test_suite("cpu")) {
+  const std::string backend = "cpu";  // a GPU gains from that only at far larger sizes
+  const auto skewed = [](double skew, double shift) {
+    Problem A = Block{12, 12, 12}.clamped();
+    for (Entry& entry : A.entries)
+      entry.value *= entry.row > entry.col ? 1 + skew : (entry.row == entry.col ? 1 - shift : 1);
+    return Problem(Kind::general, A.n, A.entries);
+  };
+  const Problem A = skewed(1e-12, 0);
+  const auto K = solved_on(backend, A, {.precision = Precision::double_});
+  CHECK(K->report().factorization == Factorization::cholesky);
+  CHECK(residual(A.transposed(), solve_transposed(*K, loads(A.n)), loads(A.n)) < 30 * 0x1p-53);
+  require_error<InputError>([&] { K->inertia(); }, {"symmetric"});
+  CHECK(K->report().factorization == Factorization::lu);
+  CHECK(solved_on(backend, skewed(1e-12, 0.01), {.precision = Precision::double_})->report().factorization ==
+        Factorization::ldlt);
+  CHECK(solved_on(backend, skewed(1e-4, 0))->report().factorization == Factorization::lu);
+
+  // Many solves move to LU, but only if that fits.
+  const Index room = solved_on(backend, A, {.precision = Precision::double_})->report().peak_bytes * 5 / 4;
+  for (const bool tight : {false, true}) {
+    const auto stepped = solved_on(
+        backend, A, {.precision = Precision::double_, .memory_limit = tight ? std::optional(room) : std::nullopt});
+    for (int step = 0; step < 40; ++step) solve(*stepped, loads(A.n));
+    CHECK(stepped->report().factorization == (tight ? Factorization::cholesky : Factorization::lu));
+  }
+
+  // The symmetric part of this one is singular, and the matrix is not.
+  Problem free = Block{12, 12, 12}.stiffness({});
+  for (Entry& entry : free.entries)
+    if (entry.row != entry.col)
+      entry.value += (entry.row > entry.col ? 1e-4 : -1e-4) * double(1 + (entry.row * entry.col) % 7);
+  CHECK(solved_on(backend, {Kind::general, free.n, free.entries})->report().factorization == Factorization::lu);
+}
+
+TREE_TEST("a symmetric part is factored where LU would not fit") {
+  const Problem symmetric = Block{8, 8, 8}.clamped();
+  std::vector<Entry> list = symmetric.entries;
+  for (Entry& entry : list) entry.value *= entry.row > entry.col ? 1 + 1e-12 : 1;
+  const Index room = solved_on(backend, symmetric, {.precision = Precision::double_})->report().peak_bytes * 11 / 10;
+  const auto K =
+      solved_on(backend, {Kind::general, symmetric.n, list}, {.precision = Precision::double_, .memory_limit = room});
+  CHECK(K->report().factorization == Factorization::cholesky);
+}
+
+TREE_TEST("growth that refinement makes up for does not reach the determinant") {
+  for (const Storage storage : {Storage::sparse, Storage::band})
+    for (const double tiny : {1e-7, 1e-11, 1e-14}) {
+      // The first two equations are all but singular, and are eliminated long before the one that holds them.
+      std::vector<Entry> list = dominant_band(Kind::definite, 200, 1).entries;
+      std::erase_if(list, [](const Entry& entry) { return std::min(entry.row, entry.col) < 2; });
+      list.insert(list.end(), {{0, 0, 1}, {1, 0, 1}, {0, 1, 1}, {1, 1, 1 - tiny}});
+      for (const Index i : {198, 199})
+        list.insert(list.end(), {{i, 1, 0.3 + double(i % 2)}, {1, i, 0.3 + double(i % 2)}});
+      Problem A(Kind::indefinite, 200, list);
+      for (Index i = 2; i < 100; ++i) A.pattern.connect({1, i});
+      const auto K =
+          solved_on(backend, A, {.storage = storage, .precision = Precision::double_, .ordering = Ordering::natural});
+      CHECK(std::abs(K->log_det() - Elimination(A.dense(), loads(A.n)).log_det) < 1e-10);
+    }
+}
+
+TREE_TEST("a band that has ended in LU still has its inertia") {
+  RandomSparse<double> A(300, Image::plain, 3);
+  A.fill(3);
+  const auto band = A.matrix({.backend = backend, .storage = Storage::band});
+  band->factorize();
+  REQUIRE(band->report().factorization == Factorization::lu);
+  CHECK(band->inertia() == Inertia{150, 150});
+}
+
 TEST_SUITE("cpu") {
-  TEST_CASE("real matrices of random patterns have LAPACK's answers, determinants and inertia") {
-    CHECK(sweep_random_patterns<double>(Image::plain, 70) > 0);
-    sweep_random_patterns<double>(Image::none, 70);
-  }
-
-  TEST_CASE("complex matrices of random patterns have them too") {
-    for (const Image mirror : {Image::none, Image::plain, Image::conjugate})
-      sweep_random_patterns<std::complex<double>>(mirror, 35);
-  }
-
   TEST_CASE("the kernels that pivot agree at every vector width") {
     for (const int bytes : {16, 32, 64}) {
       detail::cpu::limit_vector_bytes(bytes);
-      sweep_random_patterns<double>(Image::none, 7);
-      sweep_random_patterns<std::complex<double>>(bytes == 16 ? Image::none : Image::conjugate, 7);
+      sweep_random_patterns<double>("cpu", Image::none, 7);
+      sweep_random_patterns<std::complex<double>>("cpu", bytes == 16 ? Image::none : Image::conjugate, 7);
     }
-  }
-
-  TEST_CASE("complex factors of a sound matrix need a step of refinement at most, in float entries too") {
-    for (const Image mirror : {Image::none, Image::plain, Image::conjugate}) {
-      RandomSparse<std::complex<double>> A(1500, mirror, 1);
-      A.fill(0);
-      for (Index i = 0; i < A.n; ++i) A.put(i, i, 9.0 + A.number());
-      const auto K = A.matrix({.backend = "cpu", .precision = Precision::double_, .threads = 3});
-      answer(*K, std::vector<std::complex<double>>(5 * A.n, {1, 2}), true);
-      CHECK(K->report().storage == Storage::sparse);
-      CHECK(K->report().factorization ==
-            std::array{Factorization::lu, Factorization::ldlt, Factorization::cholesky}[int(mirror)]);
-      CHECK(K->report().iterations <= 1);
-    }
-    Pattern pair(2);
-    pair.connect({0, 1});
-    const auto K =
-        make_matrix<std::complex<float>>(pair, {.storage = Storage::sparse, .symmetry = Symmetry::hermitian});
-    K->set(1, 0, {0, 2});
-    CHECK(std::abs(answer<std::complex<float>>(*K, {2, 0}, false)[1] - std::complex(0.f, 1.f)) < 1e-6);
-    require_error<InputError>([&] { K->configure({.storage = Storage::band}), K->factorize(); }, {"complex"});
-  }
-
-  TEST_CASE("multipliers cost a tree little more than the stiffness alone") {
-    const Index alone =
-        solved_on_cpu(Block{8, 8, 12}.clamped(), {.precision = Precision::double_})->report().factor_bytes;
-    for (const double skew : {0.0, 0.02}) {
-      const Problem A = constrained_brick(skew);
-      const auto K = solved_on_cpu(A, {.precision = Precision::double_});
-      CHECK(K->report().storage == Storage::sparse);
-      CHECK(double(K->report().factor_bytes) < (skew == 0 ? 2.2 : 4.4) * double(alone));
-      if (skew == 0) CHECK(K->inertia().negative == A.n - Block{8, 8, 12}.equations());
-      *K *= 3;
-      K->factorize();
-      CHECK_FALSE(K->report().fallback.has_value());  // the pivots are kept
-    }
-  }
-
-  TEST_CASE("pivots that are chosen give the same bits for any number of threads") {
-    const Problem A = constrained_brick(0.02);
-    CHECK(solve(*solved_on_cpu(A, {.precision = Precision::double_, .threads = 1}), loads(A.n, 5)) ==
-          solve(*solved_on_cpu(A, {.precision = Precision::double_, .threads = 5}), loads(A.n, 5)));
-  }
-
-  TEST_CASE("a nearly symmetric matrix is solved on the factors of its symmetric part, while those serve") {
-    const auto skewed = [](double skew, double shift) {
-      Problem A = Block{12, 12, 12}.clamped();
-      for (Entry& entry : A.entries)
-        entry.value *= entry.row > entry.col ? 1 + skew : (entry.row == entry.col ? 1 - shift : 1);
-      return Problem(Kind::general, A.n, A.entries);
-    };
-    const Problem A = skewed(1e-12, 0);
-    const auto K = solved_on_cpu(A, {.precision = Precision::double_});
-    CHECK(K->report().factorization == Factorization::cholesky);
-    CHECK(residual(A.transposed(), solve_transposed(*K, loads(A.n)), loads(A.n)) < 30 * 0x1p-53);
-    require_error<InputError>([&] { K->inertia(); }, {"symmetric"});
-    CHECK(K->report().factorization == Factorization::lu);
-    CHECK(solved_on_cpu(skewed(1e-12, 0.01), {.precision = Precision::double_})->report().factorization ==
-          Factorization::ldlt);
-    CHECK(solved_on_cpu(skewed(1e-4, 0))->report().factorization == Factorization::lu);
-
-    // Many solves move to LU, but only if that fits.
-    const Index room = solved_on_cpu(A, {.precision = Precision::double_})->report().peak_bytes * 5 / 4;
-    for (const bool tight : {false, true}) {
-      const auto stepped = solved_on_cpu(
-          A, {.precision = Precision::double_, .memory_limit = tight ? std::optional(room) : std::nullopt});
-      for (int step = 0; step < 40; ++step) solve(*stepped, loads(A.n));
-      CHECK(stepped->report().factorization == (tight ? Factorization::cholesky : Factorization::lu));
-    }
-
-    // The symmetric part of this one is singular, and the matrix is not.
-    Problem free = Block{12, 12, 12}.stiffness({});
-    for (Entry& entry : free.entries)
-      if (entry.row != entry.col)
-        entry.value += (entry.row > entry.col ? 1e-4 : -1e-4) * double(1 + (entry.row * entry.col) % 7);
-    CHECK(solved_on_cpu({Kind::general, free.n, free.entries})->report().factorization == Factorization::lu);
-  }
-
-  TEST_CASE("growth that refinement makes up for does not reach the determinant") {
-    for (const Storage storage : {Storage::sparse, Storage::band})
-      for (const double tiny : {1e-7, 1e-11, 1e-14}) {
-        // The first two equations are all but singular, and are eliminated long before the one that holds them.
-        std::vector<Entry> list = dominant_band(Kind::definite, 200, 1).entries;
-        std::erase_if(list, [](const Entry& entry) { return std::min(entry.row, entry.col) < 2; });
-        list.insert(list.end(), {{0, 0, 1}, {1, 0, 1}, {0, 1, 1}, {1, 1, 1 - tiny}});
-        for (const Index i : {198, 199})
-          list.insert(list.end(), {{i, 1, 0.3 + double(i % 2)}, {1, i, 0.3 + double(i % 2)}});
-        Problem A(Kind::indefinite, 200, list);
-        for (Index i = 2; i < 100; ++i) A.pattern.connect({1, i});
-        const auto K =
-            solved_on_cpu(A, {.storage = storage, .precision = Precision::double_, .ordering = Ordering::natural});
-        CHECK(std::abs(K->log_det() - Elimination(A.dense(), loads(A.n)).log_det) < 1e-10);
-      }
-  }
-
-  TEST_CASE("a band that has ended in LU still has its inertia") {
-    RandomSparse<double> A(300, Image::plain, 3);
-    A.fill(3);
-    const auto band = A.matrix({.backend = "cpu", .storage = Storage::band});
-    band->factorize();
-    REQUIRE(band->report().factorization == Factorization::lu);
-    CHECK(band->inertia() == Inertia{150, 150});
   }
 
   TEST_CASE("a pattern that changes a little keeps its order, and one that changes much does not") {
@@ -306,22 +320,20 @@ TEST_SUITE("cpu") {
   }
 }
 
-TEST_SUITE("load") {
-  TEST_CASE("an unsymmetric arrow, and a chain with its rows shuffled, take linear memory") {
-    const Index n = thinned(100'000);
-    const auto rows = Random(5).permutation(n);
-    for (const bool arrow : {true, false}) {
-      std::vector<Entry> list;
-      for (Index i = 0; i < n; ++i) {
-        const Index row = arrow ? i : rows[i];
-        list.push_back({row, i, 4});
-        if (i > 0) list.push_back({row, i - 1, -1});
-        if (i + 1 < n) list.push_back({row, i + 1, -2});
-        if (arrow && i > 0) list.insert(list.end(), {{0, i, 1.0 / double(n)}, {i, 0, 0.5}});
-      }
-      const auto K = solved_on_cpu({Kind::general, n, list}, {.memory_limit = 2000 * n});
-      CHECK(K->report().factor_bytes < 400 * n);
+TREE_TEST_IN("load", "cuda-load", "an unsymmetric arrow, and a chain with its rows shuffled, take linear memory") {
+  const Index n = thinned(100'000);
+  const auto rows = Random(5).permutation(n);
+  for (const bool arrow : {true, false}) {
+    std::vector<Entry> list;
+    for (Index i = 0; i < n; ++i) {
+      const Index row = arrow ? i : rows[i];
+      list.push_back({row, i, 4});
+      if (i > 0) list.push_back({row, i - 1, -1});
+      if (i + 1 < n) list.push_back({row, i + 1, -2});
+      if (arrow && i > 0) list.insert(list.end(), {{0, i, 1.0 / double(n)}, {i, 0, 0.5}});
     }
+    const auto K = solved_on(backend, {Kind::general, n, list}, {.memory_limit = 2000 * n});
+    CHECK(K->report().factor_bytes < 400 * n);
   }
 }
 

@@ -4,14 +4,6 @@
 #include "matrix/cpu/vectorised.hpp"
 #include "tests/support/checks.hpp"
 
-/// As BACKEND_TEST_IN, for the two back ends that have trees.
-#define TREE_TEST(cpu_suite, cuda_suite, name) TREE_TEST_AS(DOCTEST_ANONYMOUS(body), cpu_suite, cuda_suite, name)
-#define TREE_TEST_AS(body, cpu_suite, cuda_suite, name)                           \
-  static void body(const std::string& backend);                                   \
-  TEST_CASE((name)*doctest::test_suite(cpu_suite)) { (body)("cpu"); }             \
-  TEST_CASE(name " (cuda)" * doctest::test_suite(cuda_suite)) { (body)("cuda"); } \
-  static void body(const std::string& backend)
-
 namespace gusset::test {
 namespace {
 
@@ -40,7 +32,7 @@ void require_tree_solves(const Config<double>& config, const Problem& A, Index c
 
 }  // namespace
 
-TREE_TEST("cpu", "cuda", "fronts of every width and height are factored, and solve for any number of columns") {
+TREE_TEST("fronts of every width and height are factored, and solve for any number of columns") {
   const auto only = [](const Choice& choice) { return choice.is_tree() && choice.is_explicit() && !choice.is_float; };
   run({.backend = backend, .only = only, .cases = 6}, [](const Choice& choice) {
     constexpr std::array<Index, 3> sizes[] = {{7, 7, 8}, {31, 30, 1}, {9, 9, 9}, {3, 3, 40}, {4, 4, 4}, {2, 2, 3}};
@@ -49,7 +41,7 @@ TREE_TEST("cpu", "cuda", "fronts of every width and height are factored, and sol
   });
 }
 
-TREE_TEST("cpu", "cuda", "a tree gives the same bits again, and for any number of threads") {
+TREE_TEST("a tree gives the same bits again, and for any number of threads") {
   const Problem A = Block{9, 8, 10}.clamped();
   for (const Precision precision : {Precision::double_, Precision::mixed}) {
     const auto solved = [&](int threads) {
@@ -61,8 +53,7 @@ TREE_TEST("cpu", "cuda", "a tree gives the same bits again, and for any number o
   }
 }
 
-TREE_TEST("cpu", "cuda",
-          "a tree has the determinant and the inertia of the full matrix, and names the same bad pivot each time") {
+TREE_TEST("a tree has the determinant and the inertia of the full matrix, and names the same bad pivot each time") {
   const Problem A = Block{4, 5, 6}.clamped();
   const auto shifted = [&](Settings settings) {
     auto K = Config<double>{{.settings = std::move(settings)}}.assemble(A);
@@ -83,8 +74,7 @@ TREE_TEST("cpu", "cuda",
   CHECK(refusal(1) == refusal(4));
 }
 
-TREE_TEST("cpu", "cuda", "what needs pivots stays on the CPU's tree, and goes to a band on the GPU") {
-  const Storage expected = backend == "cpu" ? Storage::sparse : Storage::band;
+TREE_TEST("what needs pivots stays on the tree") {
   const Problem grid = dominant_grid(Kind::definite, {6, 6, 6}, 1);
   const Config<double> config{
       {.settings = {.backend = backend, .storage = Storage::sparse, .precision = Precision::double_}}};
@@ -98,8 +88,8 @@ TREE_TEST("cpu", "cuda", "what needs pivots stays on the CPU's tree, and goes to
     const Problem A(Kind::general, grid.n, list);
     const auto K = config.assemble(A);
     CHECK(residual(A, solve(*K, loads(A.n)), loads(A.n)) < 30 * config.epsilon());
-    CHECK(K->report().storage == expected);
-    CHECK(K->report().fallback.has_value() == (expected == Storage::band));
+    CHECK(K->report().storage == Storage::sparse);
+    CHECK_FALSE(K->report().fallback.has_value());
   }
   // In any order, the second pivot of this one is zero.
   const Problem A(
@@ -107,11 +97,11 @@ TREE_TEST("cpu", "cuda", "what needs pivots stays on the CPU's tree, and goes to
       {{0, 0, 1}, {1, 1, 1}, {2, 2, 1}, {0, 1, 1}, {1, 0, 1}, {0, 2, 1}, {2, 0, 1}, {1, 2, -1}, {2, 1, -1}});
   const auto K = config.assemble(A);
   CHECK(residual(A, solve(*K, loads(3)), loads(3)) < 30 * config.epsilon());
-  CHECK(K->report().storage == expected);
+  CHECK(K->report().storage == Storage::sparse);
   CHECK(K->inertia() == Inertia{2, 1});
 }
 
-TREE_TEST("load", "cuda-load", "a diagonal, an arrow and many separate parts take linear memory on a tree") {
+TREE_TEST_IN("load", "cuda-load", "a diagonal, an arrow and many separate parts take linear memory on a tree") {
   const Index n = thinned(90'000);
   for (const Index part : {Index{1}, n, Index{3}}) {
     INFO("parts of " << part);

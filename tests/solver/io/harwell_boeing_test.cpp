@@ -45,12 +45,12 @@ BACKEND_TEST_IN("data", "cuda-data", "every bcsstk and nos matrix solves within 
   }
 }
 
-TEST_CASE("every matrix that needs pivots solves on the tree, in 100 MB" * doctest::test_suite("data")) {
+TREE_TEST_IN("data", "cuda-data", "every matrix that needs pivots solves on the tree, in 100 MB") {
   int count = 0;
   for (const auto& file : std::filesystem::directory_iterator(test_data() / "matrices/pivoted")) {
     if (file.path().extension() != ".mtx") continue;
     INFO(file.path().filename().string());
-    const auto K = make_complex_matrix(read_matrix_market(file), {.backend = "cpu", .memory_limit = 100'000'000});
+    const auto K = make_complex_matrix(read_matrix_market(file), {.backend = backend, .memory_limit = 100'000'000});
     K->factorize();
     ++count;
     if (file.path().stem() == "young1c") continue;
