@@ -1,10 +1,12 @@
 #pragma once
 
+#include <bit>
 #include <mutex>
 #include <numeric>
 
 #include "matrix/backend/engine.hpp"
 #include "matrix/cpu/passes.hpp"
+#include "matrix/cpu/vectorised.hpp"
 
 namespace gusset::detail::cpu {
 
@@ -42,8 +44,8 @@ class HostVectors final : public VectorOps {
     std::vector<ResidualSize> sizes(R.cols);
     std::mutex mutex;
     for_each_piece(threads_, R.rows, R.cols, [&](Index j, Index begin, Index end) {
-      ResidualSize size;
-      for (Index i = begin; i < end; ++i) size.merge(detail::residual(R(i, j), W(i, j), B(i, j), X(i, j), target));
+      const ResidualSize size =
+          residual_of(&R(begin, j), &W(begin, j), &B(begin, j), &X(begin, j), end - begin, target);
       const std::lock_guard lock(mutex);
       sizes[j].merge(size);
     });
@@ -65,6 +67,24 @@ class HostVectors final : public VectorOps {
   }
 
  private:
+  /// A size is never negative, so its bits order as it does, with a NaN above all. Their maxima can be vectorised.
+  static ResidualSize residual_of(double* r, double* w, const double* b, const double* x, Index count, double target) {
+    std::int64_t residual = 0, solution = 0, componentwise = 0, unsettled = 0;
+    vectorised([&](auto) {
+      const auto bits = [](double size) { return std::bit_cast<std::int64_t>(size) & INT64_MAX; };
+#pragma omp simd reduction(max : residual, solution, componentwise, unsettled)
+      for (Index i = 0; i < count; ++i) {
+        const ResidualSize size = detail::residual(r[i], w[i], b[i], x[i], target);
+        residual = std::max(residual, bits(size.residual));
+        solution = std::max(solution, bits(size.solution));
+        componentwise = std::max(componentwise, bits(size.componentwise));
+        unsettled = std::max(unsettled, bits(size.unsettled));
+      }
+    });
+    const auto size = [](std::int64_t bits) { return std::bit_cast<double>(bits); };
+    return {size(residual), size(solution), size(componentwise), size(unsettled)};
+  }
+
   int threads_;
   HostArray<double> staging_;
 };

@@ -26,6 +26,11 @@ def run(*command, check=True, env=None, **options):
     return done
 
 
+def mfem_flags():
+    mfem = os.environ["GUSSET_MFEM"]
+    return [f"-I{mfem}/include", f"-L{mfem}/lib", "-lmfem", "-lmpi", "-lHYPRE", f"-Wl,-rpath,{mfem}/lib"]
+
+
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import scipy.io
-from conftest import BUILD, SOURCE, run
+from conftest import BUILD, SOURCE, mfem_flags, run
 from elasticity import bar
 
 HERE = SOURCE / "tests/hosts"
@@ -64,6 +64,15 @@ def main(folder):
     )
     own, theirs = seconds(folder / "host", file)
     show("Eigen", own, "SimplicialLDLT", theirs)
+
+    if "GUSSET_MFEM" in os.environ:
+        run("c++", "-std=c++20", "-O2", HERE / "mfem_times.cpp", *flags, *mfem_flags(), "-o", folder / "host")
+        own, theirs = seconds(folder / "host")
+        show("MFEM", own, "Gauss-Seidel PCG", theirs)
+
+    if sys.version_info >= (3, 12):
+        own, theirs = seconds(sys.executable, HERE / "opensees_times.py", PYTHONPATH=str(BUILD / "python"))
+        show("OpenSeesPy", own, "ProfileSPD", theirs)
 
 
 if __name__ == "__main__":

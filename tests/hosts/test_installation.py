@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, SOURCE, run
+from conftest import BUILD, SOURCE, mfem_flags, run
 
 TUTORIAL = SOURCE / "examples/tutorial"
 HEADERS = '#include <gusset/settings_file.hpp>\nextern "C" {\n#include <gusset/gusset.h>\n}\n'  # from all three folders
@@ -92,20 +92,15 @@ def test_the_debian_packages(tmp_path):
 
 @pytest.mark.skipif("GUSSET_MFEM" not in os.environ, reason="GUSSET_MFEM names no installation of MFEM")
 def test_mfem(prefix, tmp_path):
-    mfem = Path(os.environ["GUSSET_MFEM"])
     [library] = prefix.rglob("libgusset.so")
     run(
         "c++",
         "-std=c++20",
         SOURCE / "tests/hosts/mfem_host.cpp",
         f"-I{prefix}/include",
-        f"-I{mfem}/include",
         library,
-        f"-L{mfem}/lib",
-        "-lmfem",
-        "-lmpi",
-        "-lHYPRE",
-        f"-Wl,-rpath,{mfem}/lib:{library.parent}",
+        f"-Wl,-rpath,{library.parent}",
+        *mfem_flags(),
         "-o",
         tmp_path / "host",
     )
@@ -146,6 +141,8 @@ def test_the_wheel_needs_only_what_every_linux_has(tmp_path):
     run(python, "-m", "pip", "install", f"{wheel}[cuda]" if with_cuda else wheel)
     [package] = tmp_path.glob("venv/lib/*/site-packages/gusset")
     assert (package / "_core.pyi").exists()
+    notices = " ".join(path.name for path in package.parent.glob("gusset*.dist-info/licenses/*"))
+    assert all(name in notices for name in ("openblas", "libamd", "libfmt", "libgfortran", "libgomp"))
 
     # What the loader finds for each library, with all that it needs in turn.
     found = {

@@ -5,22 +5,12 @@
 namespace app {
 namespace {
 
-bool has_gpu(int device) {
-  try {
-    gusset::make_matrix<double>(gusset::Pattern(0), {.backend = "cuda", .device = device});
-    return true;
-  } catch (const gusset::Error&) {
-    return false;
-  }
-}
-
-/// Complex factors are full, or sparse on the CPU. A GPU is quicker than that on a large real system of twice the size.
+/// Complex factors are full, or a tree.
 bool takes_complex_factors(Index n, const gusset::Settings& settings) {
   using gusset::Storage;
   if (settings.backend == "cluster" || settings.storage == Storage::band) return false;
   if (settings.storage == Storage::full || (settings.storage == Storage::automatic && n <= 200)) return true;
-  if (settings.kernels != gusset::Kernels::tuned) return false;
-  return settings.backend == "cpu" || (settings.backend == "auto" && (n < 20'000 || !has_gpu(settings.device)));
+  return settings.kernels == gusset::Kernels::tuned;
 }
 
 /// Calls visit(row, column, place) for the lower triangle of the real equivalent, row by row. `place` is that of the

@@ -48,16 +48,18 @@ void Canvas::paint(const Vertex& a, const Vertex& b, const Vertex& c, double lig
   };
   const auto [left, right] = range(0, width_);
   const auto [top, bottom] = range(1, height_);
+  if (left > right || top > bottom) return;
   const int shade = 1 + static_cast<int>(std::lround(light * (shades - 2)));
   // Each of the two faces that meet at a line draws half of its width. As c's weight, that half is:
   const Vector3 ab = b.position - a.position;
   const double line = outlined ? 0.6 * std::hypot(ab[0], ab[1]) / std::abs(area) : -1;
+  const double per_area = 1 / area;
   constexpr double seam = -1e-9;  // a pixel on a shared side is not lost to rounding
 
   for (int y = top; y <= bottom; ++y) {
     for (int x = left; x <= right; ++x) {
-      const double wa = side(b.position, c.position, x, y) / area;
-      const double wb = side(c.position, a.position, x, y) / area;
+      const double wa = side(b.position, c.position, x, y) * per_area;
+      const double wb = side(c.position, a.position, x, y) * per_area;
       const double wc = 1 - wa - wb;
       if (wa < seam || wb < seam || wc < seam) continue;
       const auto depth = static_cast<float>(wa * a.position[2] + wb * b.position[2] + wc * c.position[2]);

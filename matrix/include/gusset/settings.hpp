@@ -1,5 +1,5 @@
 // Where and how a matrix is solved. An explicit choice is honoured or refused, except that `mixed` may rise to
-// double, and on a GPU a sparse matrix that is not definite may need a band. A band may need LU.
+// double, and that a band which is declared symmetric may need LU.
 // The report then says why.
 #pragma once
 

@@ -13,7 +13,7 @@ class BandMat;
 
 /// A matrix that stores only the entries of a Pattern. When it factors, it reorders them and expands them into a tree
 /// of dense fronts, or into a band if the settings or the entries call for one. A matrix that is never solved, such as
-/// a mass matrix, never allocates either. A complex one is always a tree, on the CPU.
+/// a mass matrix, never allocates either. A complex one is always a tree.
 template <class T>
 class GUSSET_API SparseMat : public MetaMat<T> {
  public:
