@@ -21,7 +21,7 @@ namespace gusset::detail {
 struct Capabilities {
   bool ldlt = true;  ///< otherwise LU takes indefinite matrices
   bool complex = true;
-  bool hermitian_ldlt = true;  ///< for full matrices; every tree has one
+  bool vendor_hermitian_ldlt = true;  ///< otherwise it has one only under tuned kernels
 };
 
 /// For a back end that takes the host's device memory. Each call notes how far the views' streams have got, and

@@ -65,6 +65,13 @@ GUSSET_HOST_DEVICE constexpr bool sums(Reduction kind) {
 /// From so many columns on, a product with a full matrix goes through the BLAS, whose sums are not compensated.
 constexpr Index columns_for_blas = 16;
 
+/// It also takes |A| |X| in floats. That only divides the residual, so a few digits will do, and too little is safe.
+/// Sizes are cut to a range in which no product overflows, or is subnormal and slow.
+GUSSET_HOST_DEVICE inline float rough_size(double value) {
+  const double size = fabs(value);
+  return size < 0x1p-63 ? 0 : static_cast<float>(size < 0x1p52 ? size : 0x1p52);
+}
+
 template <Reduction kind>
 GUSSET_HOST_DEVICE inline double merge_first(double first, double term) {
   return sums(kind) ? first + term : (term > first ? term : first);

@@ -153,6 +153,35 @@ void reduction_full(const Job<T>& job, Index begin, Index end) {
   for (Index i = begin; i < end && (lower || job.transposed); ++i) add_down<kind>(job, A, i, lower ? i : 0);
 }
 
+/// Columns of the scaled matrix from `left` on, and the rough_size of each entry.
+template <class T>
+void fill_panel(const Job<T>& job, Index left, Block panel, float* sizes) {
+  const MatrixView<const T> A = job.entries.stored(job.values);
+  const ComplexMatrix<T> Z{job.values,    A.rows,          A.stride, job.entries.lower, job.entries.hermitian,
+                           job.row_scale, job.column_scale};
+  constexpr Index run = 64;  // so many stored columns stay in the cache while they are read as rows
+  for (Index top = 0; top < panel.rows; top += run)
+    for (Index j = left; j < left + panel.cols; ++j) {
+      const Index end = std::min(panel.rows, top + run);
+      double* const entries = &panel(0, j - left);
+      float* const rough = sizes + (j - left) * panel.rows;
+      if (job.entries.is_complex()) {
+        for (Index i = top; i < end; ++i) {
+          double size = 0;
+          entries[i] = Z.real_entry(i, j, job.transposed, size);
+          rough[i] = rough_size(size);
+        }
+        continue;
+      }
+      const Index mirrored = job.entries.lower ? std::clamp(j, top, end) : (job.transposed ? end : top);
+      const double scale = job.column_scale[j];
+      for (Index i = top; i < mirrored; ++i) entries[i] = A(j, i) * job.row_scale[i] * scale;
+      for (Index i = mirrored; i < end; ++i) entries[i] = A(i, j) * job.row_scale[i] * scale;
+#pragma omp simd
+      for (Index i = top; i < end; ++i) rough[i] = rough_size(entries[i]);
+    }
+}
+
 /// With many columns the arithmetic outweighs the reading, so scaled panels go through the BLAS.
 template <class T>
 void multiply_in_panels(const Job<T>& job, int threads) {
@@ -160,40 +189,28 @@ void multiply_in_panels(const Job<T>& job, int threads) {
   const int n = static_cast<int>(job.X.rows);
   const int columns = static_cast<int>(job.X.cols);
   const int width = std::min(n, 256);
-  const MatrixView<const T> A = job.entries.stored(job.values);
   const HostArray<double> panel("a product", m, width);
-  const HostArray<double> sizes("a product", m, width);
-  const HostArray<double> size_of_x("a product", n, columns);
-  std::transform(job.X.data, job.X.data + size_of_x.size(), size_of_x.data(), [](double x) { return std::abs(x); });
+  const HostArray<float> sizes("a product", m, width);
+  const HostArray<float> size_of_x("a product", n, columns);
+  const HostArray<float> sums("a product", m, columns);
+  vectorised([&](auto) {
+#pragma omp simd
+    for (Index at = 0; at < size_of_x.size(); ++at) size_of_x[at] = rough_size(job.X.data[at]);
+  });
   const BlasThreads scope(threads);
   for (int left = 0; left < n; left += width) {
     const int count = std::min(width, n - left);
     checkpoint();
-    const auto fill = [&](const auto& entry) {
-      for (Index top = 0; top < m; top += 32)
-        for (Index j = left; j < left + count; ++j)
-          for (Index i = top, at = top + (j - left) * m; i < std::min<Index>(m, top + 32); ++i, ++at)
-            panel[at] = entry(i, j, sizes[at]);
-    };
-    if (job.entries.is_complex()) {
-      const ComplexMatrix<T> Z{job.values,    A.rows,          A.stride, job.entries.lower, job.entries.hermitian,
-                               job.row_scale, job.column_scale};
-      fill([&](Index i, Index j, double& size) { return Z.real_entry(i, j, job.transposed, size); });
-    } else {
-      fill([&](Index i, Index j, double& size) {
-        const double entry = (job.entries.lower ? i < j : job.transposed) ? A(j, i) : A(i, j);
-        const double scaled = entry * job.row_scale[i] * job.column_scale[j];
-        size = std::abs(scaled);
-        return scaled;
-      });
-    }
+    vectorised([&](auto) { fill_panel(job, left, {panel.data(), m, count}, sizes.data()); });
     const double one = 1;
     const double keep = left == 0 ? 0 : 1;
     lapack::gemm<double>("N", "N", &m, &columns, &count, &one, panel.data(), &m, job.X.data + left, &n, &keep,
                          job.first.data, &m, 1, 1);
-    lapack::gemm<double>("N", "N", &m, &columns, &count, &one, sizes.data(), &m, &size_of_x[left], &n, &keep,
-                         job.second.data, &m, 1, 1);
+    const float factors[] = {1, float(keep)};
+    lapack::gemm<float>("N", "N", &m, &columns, &count, factors, sizes.data(), &m, &size_of_x[left], &n, factors + 1,
+                        sums.data(), &m, 1, 1);
   }
+  std::copy_n(sums.data(), sums.size(), job.second.data);
 }
 
 template <Reduction kind, class T>

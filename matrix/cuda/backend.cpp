@@ -48,7 +48,7 @@ class DeviceBackend final : public Backend, public DeviceMemory {
 
   bool started() const override { return any_device_started(); }
 
-  Capabilities capabilities() const override { return {.hermitian_ldlt = false}; }  // cuSOLVER has no hetrf
+  Capabilities capabilities() const override { return {.vendor_hermitian_ldlt = false}; }  // cuSOLVER has no hetrf
   DeviceMemory* device_memory() override { return this; }
 
   std::shared_ptr<const ForeignEntries> borrow(const DeviceArray& A, const Settings& settings) override {

@@ -173,20 +173,7 @@ class DeviceEngine final : public Engine, public VectorOps {
       double* shares = space_->vectors.reserve(*context_, reduction_scratch(A));
       return GUSSET_CUDA(cuda::reduce_rows(A, kind, transposed, X, first, second, shares, stream()));
     }
-    // With many columns the arithmetic outweighs the reading, so scaled panels go through cuBLAS.
-    const Index n = X.rows;
-    const Index width = std::min<Index>(n, 512);
-    double* scratch = space_->vectors.reserve(*context_, n * (2 * width + X.cols));
-    const Block size_of_x{scratch + 2 * n * width, n, X.cols};
-    GUSSET_CUDA(absolute(X, size_of_x.data, stream()));
-    for (Index left = 0; left < n; left += width) {
-      const Block panel{scratch, n, std::min(width, n - left)};
-      const Block sizes{scratch + n * width, n, panel.cols};
-      const double keep = left == 0 ? 0 : 1;
-      GUSSET_CUDA((complex ? complex_panel : scaled_panel)(A, transposed, left, panel, sizes.data, stream()));
-      gemm(*space_, 1.0, panel, false, part(X, left, 0, panel.cols, X.cols), keep, first);
-      gemm(*space_, 1.0, sizes, false, part(size_of_x, left, 0, panel.cols, X.cols), keep, second);
-    }
+    multiply_in_panels(*space_, A, transposed, X, first, second);
   }
 
   Factored factor(const ScaledMatrix& matrix, const FactorOptions& options) override {

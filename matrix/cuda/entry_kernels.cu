@@ -41,14 +41,25 @@ __device__ void examine(Index n, Index i, Index j, T a_ij, T a_ji, const double*
   note(nearly_equal(a_ij, a_ji, T(diagonal[i]), T(diagonal[j])) ? found->inexact : found->asymmetric, place);
 }
 
-/// Reads mirror images only until an earlier square has proved the matrix unsymmetric.
+/// A block takes a square of the lower triangle, and its mirror image.
 template <class T>
 __global__ void check_full_kernel(DeviceMatrix A, const double* diagonal, Defects* found) {
-  T entries[square / 8];
+  if (blockIdx.x < blockIdx.y) return;
+  __shared__ T images[square][square + 1];
+  T entries[square / 8], above[square / 8];
+  const Index row = Index{blockIdx.y} * square + threadIdx.x, left = Index{blockIdx.x} * square + threadIdx.y;
   for_square(A.n, A.n, [&](Index i, Index j, int slot) { entries[slot] = full_entry<T>(A, i, j); });
-  const bool mirror = found->asymmetric >= Position(blockIdx.y) * square * A.n;
+#pragma unroll
+  for (int k = 0; k < square / 8; ++k)
+    above[k] = row < A.n && left + 8 * k < A.n ? full_entry<T>(A, row, left + 8 * k) : 0;
+#pragma unroll
+  for (int k = 0; k < square / 8; ++k) {
+    if (!isfinite(above[k])) note(found->not_finite, row + (left + 8 * k) * A.n);
+    images[threadIdx.y + 8 * k][threadIdx.x] = above[k];
+  }
+  __syncthreads();
   for_square(A.n, A.n, [&](Index i, Index j, int slot) {
-    examine(A.n, i, j, entries[slot], mirror && i > j ? full_entry<T>(A, j, i) : entries[slot], diagonal, found);
+    examine(A.n, i, j, entries[slot], i > j ? images[i % square][j % square] : entries[slot], diagonal, found);
   });
 }
 
@@ -109,13 +120,13 @@ __global__ void check_band_kernel(DeviceMatrix A, bool symmetry, const double* d
 // ---- Scaled copies ----
 
 template <class T>
-__global__ void panel_kernel(DeviceMatrix A, bool transposed, Index left, Block panel, double* sizes) {
+__global__ void panel_kernel(DeviceMatrix A, bool transposed, Index left, Block panel, float* sizes) {
   for_square(A.n, panel.cols, [&](Index i, Index k, int) {
     const Index j = left + k;
     const double entry =
         (transposed ? full_entry<T>(A, j, i) : full_entry<T>(A, i, j)) * A.row_scale[i] * A.column_scale[j];
     at(panel, i, k) = entry;
-    sizes[i + k * A.n] = fabs(entry);
+    sizes[i + k * A.n] = rough_size(entry);
   });
 }
 
@@ -173,7 +184,7 @@ cudaError_t find_not_finite(MatrixView<T> B, Position* place, cudaStream_t strea
   return cudaGetLastError();
 }
 
-cudaError_t scaled_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, double* sizes,
+cudaError_t scaled_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, float* sizes,
                          cudaStream_t stream) {
   return launch_for(A, [&](auto scalar) {
     panel_kernel<decltype(scalar)><<<squares_for(A.n, panel.cols), square_threads, 0, stream>>>(

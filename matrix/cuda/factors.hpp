@@ -74,6 +74,10 @@ Factored factor_full(DeviceWorkspace& space, const DeviceMatrix& matrix, const F
                      const Arrival& arrive);
 Bytes bytes_to_factor_full(const Card& card, Index n, const FactorOptions& options);
 
+/// Reduction::product for a full matrix and many columns.
+void multiply_in_panels(DeviceWorkspace& space, const DeviceMatrix& A, bool transposed, Block X, Block product,
+                        Block sizes);
+
 /// potrf, sytrf or getrf, to be solved by potrs, sytrs or getrs.
 Factored factor_by_vendor(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options);
 

@@ -46,8 +46,8 @@ cudaError_t copy_diagonal(const DeviceMatrix& A, double* diagonal, cudaStream_t 
 cudaError_t check_entries(const DeviceMatrix& A, bool symmetry, const double* diagonal, Defects* found,
                           cudaStream_t stream);
 
-/// Columns [left, left + panel.cols) of a scaled full matrix or of its transpose, and their absolute values.
-cudaError_t scaled_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, double* sizes,
+/// Columns [left, left + panel.cols) of a scaled full matrix or of its transpose, and the rough_size of each entry.
+cudaError_t scaled_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, float* sizes,
                          cudaStream_t stream);
 
 /// `to` may be the larger, and is then padded with the identity.
@@ -76,12 +76,13 @@ cudaError_t reduce_rows(const DeviceMatrix& A, Reduction kind, bool transposed, 
 cudaError_t copy_complex_diagonal(const DeviceMatrix& A, double* diagonal, cudaStream_t stream);
 cudaError_t check_complex(const DeviceMatrix& A, bool compare, bool conjugate, const double* diagonal, Defects* found,
                           cudaStream_t stream);
-cudaError_t complex_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, double* sizes,
+cudaError_t complex_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, float* sizes,
                           cudaStream_t stream);
 cudaError_t reduce_complex(const DeviceMatrix& A, Reduction kind, bool transposed, Block X, Block first, Block second,
                            cudaStream_t stream);
 template <class F>
-cudaError_t expand_complex(const DeviceMatrix& A, Expansion how, MatrixView<F> to, cudaStream_t stream);
+cudaError_t expand_complex(const DeviceMatrix& A, Expansion how, bool transposed, MatrixView<F> to,
+                           cudaStream_t stream);
 cudaError_t conjugate(Block X, cudaStream_t stream);
 
 // ---- vector_kernels.cu ----
@@ -97,7 +98,10 @@ cudaError_t axpby(Block Y, Block X, const Coefficients& coefficients, cudaStream
 cudaError_t residual(Block R, Block W, Block B, Block X, double target, ResidualSize* sizes, cudaStream_t stream);
 cudaError_t drop_rounding(Block R, Block W, double target, const double* floors, cudaStream_t stream);
 cudaError_t dot(Block X, Block Y, double* sums, cudaStream_t stream);
-cudaError_t absolute(Block X, double* sizes, cudaStream_t stream);
+
+/// To the rough_size of each entry, and back.
+cudaError_t absolute(Block X, float* sizes, cudaStream_t stream);
+cudaError_t widen(const float* sizes, Block to, cudaStream_t stream);
 
 /// Y(i, :) = X(order[i], :) or, with `back`, the reverse. A null order is the identity. It moves `parts` rows as one.
 template <class F>
@@ -126,6 +130,18 @@ inline Index whole_tiles(Index n) { return (n + tile_size - 1) / tile_size * til
 /// How many doubles of scratch solve_full and solve_tiles need.
 inline Index substitution_scratch(Block X) { return 2 * whole_tiles(X.rows) * X.cols + 1; }
 
+/// A tile of complex numbers is as large as a real one when they are taken as 2 x 2 blocks.
+template <class F>
+constexpr int tile_edge = tile_size / parts_of(scalar_of<F>);
+
+/// The D of LDL'. A block of two rows has a nonzero below its first diagonal entry.
+template <class F>
+struct BlockDiagonal {
+  F* diagonal = nullptr;  ///< null for the identity
+  F* subdiagonal = nullptr;
+  bool hermitian = true;
+};
+
 /// One triangle of a square of whole tiles.
 template <class F>
 struct Triangular {
@@ -138,11 +154,16 @@ struct Triangular {
 template <class F>
 cudaError_t invert_diagonal_tiles(Triangular<F> T, cudaStream_t stream);
 
-/// Substitutes forward with the first triangle and back with the second, transposing whichever needs it for that.
+/// Y = inv(D) Y, conjugated unless D is Hermitian.
+template <class F>
+cudaError_t divide_by_blocks(BlockDiagonal<F> D, MatrixView<F> Y, cudaStream_t stream);
+
+/// Substitutes forward with the first triangle, divides by D, and substitutes back with the second. A triangle that
+/// needs it for that is replaced by its conjugate transpose.
 /// Place i is read from row gather[i] of X and written to row scatter[i]; null stands for the identity.
 template <class F>
-cudaError_t solve_full(Triangular<F> first, Triangular<F> second, Block X, const int* gather, const int* scatter,
-                       double* scratch, cudaStream_t stream);
+cudaError_t solve_full(Triangular<F> first, BlockDiagonal<F> D, Triangular<F> second, Block X, const int* gather,
+                       const int* scatter, double* scratch, cudaStream_t stream);
 
 // ---- tile_factor.cu and tile_solve.cu ----
 

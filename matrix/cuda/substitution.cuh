@@ -8,7 +8,7 @@
 // A Triangle says where the tiles are. Its row(task) has
 //   index, steps   which 64 unknowns, and how many tiles lie off the diagonal
 //   source(k)      the unknowns that tile k multiplies, in the order in which they will appear
-//   tile(k)        with tile(steps) the inverse; it is 64 lines of 64 entries, `stride` apart
+//   tile(k)        with tile(steps) the inverse; it is 64 lines, or fewer, of 64 entries, `stride` apart
 //   negative       a bit for each unknown whose right-hand side is negated
 // Triangle::transposed says whether the tiles multiply as they are or transposed. Their lines are copied to shared
 // memory Triangle::pitch entries apart, and Triangle::block(copy, i, j) is this lane's part of a block, as in
@@ -28,6 +28,7 @@ template <class F>
 struct TileLines {
   const F* entries;
   Index stride = tile_size;
+  int count = tile_size;
 };
 
 /// A thread's share of a tile: a row of blocks for each warp or, of a transposed tile, a column.
@@ -128,7 +129,7 @@ __global__ void __launch_bounds__(solve_threads)
       constexpr int each = 16 / sizeof(F);
       const TileLines<F> tile = row.tile(k);
 #pragma unroll
-      for (int first = 0; first < tile_entries; first += solve_threads * each) {
+      for (int first = 0; first < tile.count * tile_size; first += solve_threads * each) {
         const int line = (first + threadIdx.x * each) / tile_size;
         const int along = threadIdx.x * each % tile_size;
         __pipeline_memcpy_async(copy_of(k) + line * Triangle::pitch + along, tile.entries + line * tile.stride + along,
@@ -198,10 +199,14 @@ void substitute(const Triangle& triangle, Ordered given, Block results, Ordered 
   kernel<<<blocks, solve_threads, bytes, stream>>>(triangle, given, results, out, ticket);
 }
 
-/// X, gathered, goes through the first triangle and then the second, and is scattered back.
-template <class First, class Second>
+struct NothingBetween {
+  void operator()(Block /*halfway*/) const {}
+};
+
+/// X, gathered, goes through the first triangle, `between` and the second, and is scattered back.
+template <class First, class Second, class Between = NothingBetween>
 cudaError_t substitute_twice(const First& first, const Second& second, Block X, const int* gather, const int* scatter,
-                             double* scratch, cudaStream_t stream) {
+                             double* scratch, cudaStream_t stream, const Between& between = {}) {
   const Index padded = whole_tiles(X.rows);
   const Block halfway{scratch, padded, X.cols};
   const Block results{scratch + padded * X.cols, padded, X.cols};
@@ -209,6 +214,7 @@ cudaError_t substitute_twice(const First& first, const Second& second, Block X, 
   if (const cudaError_t status = cudaMemsetAsync(scratch, 0xff, substitution_scratch(X) * sizeof(double), stream))
     return status;
   substitute(first, {X, gather}, halfway, {}, tickets, stream);
+  between(halfway);
   substitute(second, {halfway}, results, {X, scatter}, tickets + 1, stream);
   return cudaGetLastError();
 }

@@ -114,9 +114,14 @@ cudaError_t dot(Block X, Block Y, double* sums, cudaStream_t stream) {
   return cudaGetLastError();
 }
 
-cudaError_t absolute(Block X, double* sizes, cudaStream_t stream) {
+cudaError_t absolute(Block X, float* sizes, cudaStream_t stream) {
   return for_entries(X.rows, X.cols, stream,
-                     [=] __device__(Index i, Index j) { sizes[i + j * X.rows] = fabs(at(X, i, j)); });
+                     [=] __device__(Index i, Index j) { sizes[i + j * X.rows] = rough_size(at(X, i, j)); });
+}
+
+cudaError_t widen(const float* sizes, Block to, cudaStream_t stream) {
+  return for_entries(to.rows, to.cols, stream,
+                     [=] __device__(Index i, Index j) { at(to, i, j) = sizes[i + j * to.rows]; });
 }
 
 template <class F>

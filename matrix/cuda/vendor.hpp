@@ -9,13 +9,17 @@ namespace gusset::detail::cuda {
 template <class F>
 constexpr cudaDataType data_type = std::array{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F}[int(scalar_of<F>)];
 
-template <class F, class Single, class Double>
-constexpr auto for_type(Single* single, Double* double_) {
-  if constexpr (sizeof(F) == 4) {
-    return single;
-  } else {
-    return double_;
-  }
+/// The routine for F, of those for each Scalar in turn.
+template <class F, class... Routines>
+constexpr auto for_type(Routines*... routines) {
+  return std::get<int(scalar_of<F>)>(std::tuple(routines...));
+}
+
+/// The same address, in the libraries' own type.
+template <class F>
+auto* for_vendor(F* address) {
+  using Types = std::tuple<float, double, cuComplex, cuDoubleComplex>;
+  return reinterpret_cast<std::tuple_element_t<int(scalar_of<F>), Types>*>(address);
 }
 
 template <class F>
@@ -25,13 +29,21 @@ MatrixView<F> part(MatrixView<F> A, Index top, Index left, Index rows, Index col
 
 inline cublasOperation_t operation(bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
+/// For complex numbers, that is the conjugate transpose.
+template <class F>
+cublasOperation_t adjoint(bool transposed) {
+  return ComplexScalar<F> && transposed ? CUBLAS_OP_C : operation(transposed);
+}
+
 /// C = alpha op(A) B + beta C.
 template <class F>
 void gemm(DeviceWorkspace& space, F alpha, MatrixView<F> A, bool transposed, MatrixView<F> B, F beta, MatrixView<F> C) {
   if (C.rows == 0 || C.cols == 0 || B.rows == 0) return;
-  const auto cublas_gemm = for_type<F>(cublasSgemm_64, cublasDgemm_64);
-  GUSSET_CUDA(cublas_gemm(space.context.blas(), operation(transposed), CUBLAS_OP_N, C.rows, C.cols, B.rows, &alpha,
-                          A.data, A.stride, B.data, B.stride, &beta, C.data, C.stride));
+  const auto cublas_gemm = for_type<F>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64);
+  alignas(16) F factors[] = {alpha, beta};
+  GUSSET_CUDA(cublas_gemm(space.context.blas(), adjoint<F>(transposed), CUBLAS_OP_N, C.rows, C.cols, B.rows,
+                          for_vendor(factors), for_vendor(A.data), A.stride, for_vendor(B.data), B.stride,
+                          for_vendor(factors + 1), for_vendor(C.data), C.stride));
 }
 
 /// C -= A A', in the lower triangle.
@@ -52,13 +64,25 @@ template <class F>
 void trsm(DeviceWorkspace& space, cublasSideMode_t side, MatrixView<F> A, Triangle triangle, bool transposed,
           MatrixView<F> B) {
   if (B.rows == 0 || B.cols == 0) return;
-  const F one = 1;
-  const auto cublas_trsm = for_type<F>(cublasStrsm_64, cublasDtrsm_64);
+  alignas(16) F one = 1;
+  const auto cublas_trsm = for_type<F>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64);
   const bool upper = triangle == Triangle::upper || triangle == Triangle::unit_upper;
   const bool unit = triangle == Triangle::unit_lower || triangle == Triangle::unit_upper;
   GUSSET_CUDA(cublas_trsm(space.context.blas(), side, upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
-                          operation(transposed), unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, B.rows, B.cols, &one,
-                          A.data, A.stride, B.data, B.stride));
+                          adjoint<F>(transposed), unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, B.rows, B.cols,
+                          for_vendor(&one), for_vendor(A.data), A.stride, for_vendor(B.data), B.stride));
+}
+
+/// from[i * step] for i < count, on the host.
+template <class F>
+std::vector<std::complex<double>> download_entries(DeviceWorkspace& space, const F* from, Index step, Index count) {
+  constexpr int parts = parts_of(scalar_of<F>);
+  std::vector<std::complex<double>> entries(count);
+  for (int part = 0; part < parts; ++part) {
+    const auto values = space.download_every(reinterpret_cast<const RealOf<F>*>(from) + part, parts * step, count);
+    for (Index i = 0; i < count; ++i) part == 0 ? entries[i].real(values[i]) : entries[i].imag(values[i]);
+  }
+  return entries;
 }
 
 /// The workspaces that a cuSOLVER call asked for.

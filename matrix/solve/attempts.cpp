@@ -4,9 +4,9 @@
 
 namespace gusset::detail {
 
-bool has_ldlt(const Entries& entries, const Properties& properties, const Capabilities& backend) {
+bool has_ldlt(const Entries& entries, const Properties& properties, Kernels kernels, const Capabilities& backend) {
   return backend.ldlt &&
-         (backend.hermitian_ldlt || entries.structure || !entries.is_complex() || !properties.hermitian);
+         (kernels == Kernels::tuned || backend.vendor_hermitian_ldlt || !entries.is_complex() || !properties.hermitian);
 }
 
 std::vector<Factorization> methods_for(const Entries& entries, const Properties& properties, const Settings& settings,
@@ -18,7 +18,7 @@ std::vector<Factorization> methods_for(const Entries& entries, const Properties&
   if (declared == Symmetry::automatic && (properties.hermitian || !properties.symmetric) &&
       properties.positive_diagonal)
     methods.push_back(Factorization::cholesky);
-  methods.push_back(has_ldlt(entries, properties, backend) ? Factorization::ldlt : Factorization::lu);
+  methods.push_back(has_ldlt(entries, properties, settings.kernels, backend) ? Factorization::ldlt : Factorization::lu);
   if (!properties.symmetric) methods.push_back(Factorization::lu);
   return methods;
 }

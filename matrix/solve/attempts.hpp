@@ -49,6 +49,6 @@ std::vector<Factorization> methods_for(const Entries& entries, const Properties&
                                        const Capabilities& backend);
 
 /// Whether the back end has an LDL' for such a matrix.
-bool has_ldlt(const Entries& entries, const Properties& properties, const Capabilities& backend);
+bool has_ldlt(const Entries& entries, const Properties& properties, Kernels kernels, const Capabilities& backend);
 
 }  // namespace gusset::detail

@@ -195,6 +195,7 @@ void Factoring::factor() {
     }
     state_.work = engine_.estimate(problem_.entries, options()).work;
     if ((state_.factors = result.factors)) return;
+    if (result.indefinite && skip_to_ldlt()) continue;
     if (fall_back(true, fmt::format("broke down at {}", problem_.name(result.failed_equation)))) continue;
     if (!rescale(HUGE_VAL) && !shift_if_allowed(std::nullopt)) explain_breakdown(tried, result.failed_equation);
   }

@@ -128,6 +128,7 @@ class Factoring {
 
   void note_fallback(const std::string& reason);
   bool fall_back(bool broke_down, const std::string& trouble);
+  bool skip_to_ldlt();
   void recover(const Outcome& outcome, const Goal& goal);
 
   std::shared_ptr<const Prepared> without_units();

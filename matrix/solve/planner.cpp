@@ -49,7 +49,10 @@ bool worth_the_gpu(const Problem& problem, const Symbolic& symbolic, const Deman
 Index Planner::widest_batch() const {
   constexpr Index vector_width = 16;  // the kernels take so many columns for the price of fewer
   const Bytes column_bytes = 8 * Bytes(problem_.entries.length());
-  const Bytes block_bytes = std::min(std::max(64e6, vector_width * column_bytes),
+  // Each batch reads a full matrix several times, which only some hundreds of columns repay.
+  const Bytes for_full =
+      problem_.entries.structure ? 0 : std::min(135e6, column_bytes * Bytes(problem_.entries.n) / 16);
+  const Bytes block_bytes = std::min(std::max({64e6, vector_width * column_bytes, for_full}),
                                      Bytes(problem_.settings.memory_limit.value_or(Index{1} << 62)) / 200);
   const Index width = std::clamp<Index>(Index(block_bytes / column_bytes), 1, 32768);
   return width < vector_width ? width : width / vector_width * vector_width;

@@ -45,6 +45,18 @@ bool Factoring::fall_back(bool broke_down, const std::string& trouble) {
   return true;
 }
 
+/// After float Cholesky has proved the matrix indefinite, so that double would fail too. False if LDL' may not follow.
+bool Factoring::skip_to_ldlt() {
+  if (state_.attempts.back().method != Factorization::ldlt) return false;
+  Attempt step = attempt();
+  step.method = Factorization::ldlt;
+  state_.precision = chosen_precision(options_of(step), options_of(step.in_single(false)),
+                                      {1, columns_, history_.demand.passes}, true);
+  state_.attempts = {step.in_single(false)};
+  if (state_.precision == Precision::mixed) state_.attempts.insert(state_.attempts.begin(), step);
+  return true;
+}
+
 /// After a solve that failed: discards the factors for others that could do better, or throws.
 void Factoring::recover(const Outcome& outcome, const Goal& goal) {
   if (outcome.verdict == Outcome::Verdict::stalled) {
@@ -161,7 +173,7 @@ void Factoring::count_null_vectors(SingularSystem& singular) {
   const Properties& properties = prepared().properties;
   std::optional<Index> found = singular.nullity(7);
   if (!found && attempt().method != Factorization::lu && properties.hermitian &&
-      has_ldlt(problem_.entries, properties, find_backend(state_.backend).capabilities())) {
+      has_ldlt(problem_.entries, properties, settings_.kernels, find_backend(state_.backend).capabilities())) {
     FactorOptions lowered = options();
     lowered.method = Factorization::ldlt;
     lowered.shift = -lowered.shift;

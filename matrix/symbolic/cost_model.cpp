@@ -35,11 +35,11 @@ Rates cpu_rates(const Work& work, int threads) {
 // From an H200, on which plain floats are no faster than doubles.
 Rates gpu_rates(const Work& work, bool started) {
   const bool cholesky = work.method == Factorization::cholesky || work.tree;  // which does not pivot either
-  const bool sytrf = !work.sparse && work.method == Factorization::ldlt;
+  const bool full_ldlt = !work.sparse && work.method == Factorization::ldlt;
   return {.start = started ? 1e-4 : 0.6,
-          .per_column = cholesky ? 0.35e-6 : 2.5e-6,
-          .per_pass = 1e-4 + (sytrf ? 2e-5 : 1.5e-8) * work.chain,
-          .factor_flops = sytrf ? 1e12 : (work.sparse ? 2e13 : (cholesky ? 4e13 : 3.3e13)),
+          .per_column = cholesky ? 0.35e-6 : (full_ldlt ? 1.3e-6 : 2.5e-6),
+          .per_pass = 1e-4 + 1.5e-8 * work.chain,
+          .factor_flops = work.sparse ? 2e13 : (cholesky || full_ldlt ? 4e13 : 3.3e13),
           .solve_flops = work.tree ? 6e12 : (work.sparse ? 1.5e12 : 2e13),
           .product_flops = work.sparse ? 5e11 : 4e13,
           .bandwidth = 3e12,

@@ -18,6 +18,8 @@ target_link_libraries(gusset-bench PRIVATE
 
 if(CUDAToolkit_FOUND)
   target_sources(gusset-bench PRIVATE batch_problem.cpp cudss.cpp device_cases.cpp gpu.cpp tune.cpp)
+  target_sources(gusset-bench PRIVATE dense_cases.cpp device_matrices.cu)
+  set_target_properties(gusset-bench PROPERTIES CUDA_STANDARD 20)
   target_link_libraries(gusset-bench PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver)
   find_path(GUSSET_CUDSS_INCLUDE_DIR cudss.h DOC "Where cudss.h is, for gusset-bench to run cuDSS as a peer")
   if(GUSSET_CUDSS_INCLUDE_DIR)

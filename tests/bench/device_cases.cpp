@@ -164,7 +164,7 @@ double record_mixed(const Record& record, const std::string& name, System& syste
 }
 
 void definite(const Record& record) {
-  for (const auto& [digits, target] : {std::pair{3, 3.0}, {6, 2.0}}) {
+  for (const auto& [digits, target] : {std::pair{3, 3.5}, {6, 2.0}}) {
     System system(large, std::pow(10, digits), true);
     record_mixed(record, fmt::format("definite, condition 1e{}", digits), system, "Dpotrf + Dpotrs", target);
   }
@@ -173,7 +173,7 @@ void definite(const Record& record) {
 void general(const Record& record) {
   System system(large, 1e3, false);
   const std::string name = "general, condition 1e3";
-  const double time = record_mixed(record, name, system, "Dgetrf + Dgetrs", 2);
+  const double time = record_mixed(record, name, system, "Dgetrf + Dgetrs", 3.5);
   const auto against = [&](const char* peer, std::pair<double, int> result) {
     record({name, time, peer, result.first, {}, 1, fmt::format("the peer took {} steps", result.second)});
   };
@@ -190,7 +190,7 @@ void fallback(const Record& record) {
             "Gusset in double",
             in_double,
             {},
-            1 / 1.6,
+            0.87,
             describe(system.report())});
   }
 }

@@ -113,8 +113,7 @@ void gpu_full(const Record& record) {
     const double repeat = trial.repeat();
     const int steps = trial.K->report().iterations;
     record({trial.name() + ", repeat, double", repeat, "plain wrapper", peer.repeat,
-            matrix_bytes * (definite ? 1.5 : 2) / gpu::ceilings().device_bytes, definite ? 3 : (steps == 0 ? 2 : 1.3),
-            fmt::format("{} steps", steps)});
+            matrix_bytes * (definite ? 1.5 : 2) / gpu::ceilings().device_bytes, 3, fmt::format("{} steps", steps)});
     trial.K.reset();
   }
 }
@@ -259,6 +258,7 @@ std::vector<Case> full_cases() {
   std::vector<Case> cases;
 #if GUSSET_BENCH_CUDA
   cases = gpu::device_cases();
+  std::ranges::copy(gpu::dense_cases(), std::back_inserter(cases));
   cases.push_back({"gpu-full", "full matrices of n = 16,384 against a plain cuSOLVER wrapper", true, gpu_full});
   cases.push_back({"gpu-sweep", "auto against the wrapper, from n = 256 to 32,768", true, gpu_sweep});
 #endif

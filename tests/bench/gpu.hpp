@@ -27,6 +27,9 @@ void fill_with_spectrum(double* A, Index n, double condition, bool symmetric);
 /// The cases whose matrices never leave the device.
 std::vector<Case> device_cases();
 
+/// Full matrices of each symmetry, with few or many columns, against cuSOLVER.
+std::vector<Case> dense_cases();
+
 /// Measures the tuning table of batched calls for this GPU, and returns its text.
 std::string tune();
 

@@ -297,3 +297,13 @@ def test_an_array_is_solved_in_its_own_order_without_a_copy(order, dtype):
     for call in (lambda: gusset.solve(changed, b), lambda: gusset.factorize(changed)):
         with pytest.raises(gusset.InputError, match="row 3, column 7"):
             call()
+
+
+def test_a_tensor_on_another_gpu_is_solved_there():
+    torch = pytest.importorskip("torch")
+    if torch.cuda.device_count() < 2:
+        pytest.skip("PyTorch has fewer than two GPUs")
+    matrix, b = random(40, 40) + 9 * np.eye(40), random(40)
+    x = gusset.solve(torch.tensor(matrix, device="cuda:1"), torch.tensor(b, device="cuda:1"))
+    assert (x.device.index, torch.cuda.current_device()) == (1, 0)
+    np.testing.assert_allclose(matrix @ x.cpu().numpy(), b, atol=1e-13)

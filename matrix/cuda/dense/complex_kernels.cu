@@ -64,10 +64,12 @@ struct FillPanel {
   bool transposed;
   Index left;
   Block panel;
-  double* sizes;
+  float* sizes;
 
   __device__ void operator()(Index i, Index k) const {
-    at(panel, i, k) = A.real_entry(i, left + k, transposed, sizes[i + k * panel.rows]);
+    double size = 0;
+    at(panel, i, k) = A.real_entry(i, left + k, transposed, size);
+    sizes[i + k * panel.rows] = rough_size(size);
   }
 };
 
@@ -75,10 +77,15 @@ template <class R, class F>
 struct Expand {
   ComplexMatrix<R> A;
   Expansion how;
+  bool transposed;
   MatrixView<F> to;
 
   __device__ void operator()(Index i, Index j) const {
-    const ComplexEntry entry = A.expanded(i, j, how.average, how.hermitian, how.shift);
+    if (how.symmetric && i < j) return;
+    ComplexEntry entry{i == j ? 1.0 : 0.0};
+    if (i < A.n && j < A.n)
+      entry = A.expanded(transposed ? j : i, transposed ? i : j, how.average, how.hermitian, how.shift)
+                  .conjugated(transposed);
     at(to, 2 * i, j) = F(entry.re);
     at(to, 2 * i + 1, j) = F(entry.im);
   }
@@ -90,11 +97,12 @@ struct Conjugate {
   __device__ void operator()(Index i, Index j) const { at(X, 2 * i + 1, j) *= -1; }
 };
 
+/// The grid's x is the column, so that blocks which read the same rows run together and share the cache.
 template <Reduction kind, class R>
 __global__ void reduce_kernel(ComplexMatrix<R> A, bool transposed, Block X, Block first, Block second) {
   __shared__ double shares[threads_per_row][3][rows_per_block];
-  const Index i = Index{blockIdx.x} * rows_per_block + threadIdx.x;
-  const double* x = sums(kind) ? &at(X, 0, blockIdx.y) : A.column_scale;
+  const Index i = Index{blockIdx.y} * rows_per_block + threadIdx.x;
+  const double* x = sums(kind) ? &at(X, 0, blockIdx.x) : A.column_scale;
   ComplexRow<kind> row;
 #pragma unroll 4
   for (Index j = threadIdx.y; i < A.n && j < A.n; j += threads_per_row)
@@ -105,8 +113,8 @@ __global__ void reduce_kernel(ComplexMatrix<R> A, bool transposed, Block X, Bloc
   for (int other = 1; other < threads_per_row; ++other)
     row.merge({{shares[other][0][threadIdx.x], shares[other][1][threadIdx.x]}, {}, shares[other][2][threadIdx.x]});
   for (int part = 0; part < 2; ++part) {
-    at(first, 2 * i + part, blockIdx.y) = row.first[part];
-    at(second, 2 * i + part, blockIdx.y) = row.second;
+    at(first, 2 * i + part, blockIdx.x) = row.first[part];
+    at(second, 2 * i + part, blockIdx.x) = row.second;
   }
 }
 
@@ -125,7 +133,7 @@ cudaError_t check_complex(const DeviceMatrix& A, bool compare, bool conjugate, c
   });
 }
 
-cudaError_t complex_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, double* sizes,
+cudaError_t complex_panel(const DeviceMatrix& A, bool transposed, Index left, Block panel, float* sizes,
                           cudaStream_t stream) {
   return launch_complex(as_applied(A, transposed), [&]<class R>(ComplexMatrix<R> Z) {
     for_entries(panel.rows, panel.cols, stream, FillPanel<R>{Z, transposed, left, panel, sizes});
@@ -134,7 +142,7 @@ cudaError_t complex_panel(const DeviceMatrix& A, bool transposed, Index left, Bl
 
 cudaError_t reduce_complex(const DeviceMatrix& A, Reduction kind, bool transposed, Block X, Block first, Block second,
                            cudaStream_t stream) {
-  const dim3 grid(blocks_for(A.n, rows_per_block), unsigned(first.cols));
+  const dim3 grid(unsigned(first.cols), blocks_for(A.n, rows_per_block));
   return launch_complex(as_applied(A, transposed), [&](auto Z) {
     with_reduction(kind, [&](auto constant) {
       reduce_kernel<decltype(constant)::value>
@@ -144,9 +152,10 @@ cudaError_t reduce_complex(const DeviceMatrix& A, Reduction kind, bool transpose
 }
 
 template <class F>
-cudaError_t expand_complex(const DeviceMatrix& A, Expansion how, MatrixView<F> to, cudaStream_t stream) {
+cudaError_t expand_complex(const DeviceMatrix& A, Expansion how, bool transposed, MatrixView<F> to,
+                           cudaStream_t stream) {
   return launch_complex(A, [&]<class R>(ComplexMatrix<R> Z) {
-    for_entries(A.n, A.n, stream, Expand<R, F>{Z, how, to});
+    for_entries(to.cols, to.cols, stream, Expand<R, F>{Z, how, transposed, to});
   });
 }
 
@@ -155,7 +164,7 @@ cudaError_t conjugate(Block X, cudaStream_t stream) {
   return cudaGetLastError();
 }
 
-template cudaError_t expand_complex(const DeviceMatrix&, Expansion, MatrixView<float>, cudaStream_t);
-template cudaError_t expand_complex(const DeviceMatrix&, Expansion, MatrixView<double>, cudaStream_t);
+template cudaError_t expand_complex(const DeviceMatrix&, Expansion, bool, MatrixView<float>, cudaStream_t);
+template cudaError_t expand_complex(const DeviceMatrix&, Expansion, bool, MatrixView<double>, cudaStream_t);
 
 }  // namespace gusset::detail::cuda

@@ -5,6 +5,7 @@
 // and reads all the others. One trip through the second-level cache thus both finds the pivot and hands its row
 // round. A posted word carries the leaf's parity, so the mail is its own flag and is never cleared.
 #include "matrix/cuda/dense/panel_kernels.hpp"
+#include "matrix/cuda/dense/scalars.cuh"
 #include "matrix/cuda/tile_layout.cuh"
 
 namespace gusset::detail::cuda {
@@ -13,108 +14,124 @@ namespace {
 constexpr int retired = 0x3fffffff;  // the place of a candidate that is none
 
 /// Orders candidates by size, with a NaN above every number.
-__device__ unsigned key_of(float value, int place) { return place == retired ? 0 : __float_as_uint(fabsf(value)) + 1; }
+template <class T>
+__device__ unsigned key_of(T value, int place) {
+  return place == retired ? 0 : size_bits(value) + 1;
+}
 
 /// The first lane with the largest key.
-__device__ int best_lane(unsigned key) {
-#if __CUDA_ARCH__ >= 800
-  return __ffs(__ballot_sync(whole_warp, key == __reduce_max_sync(whole_warp, key))) - 1;
-#else
-  __trap();  // see Card::split_products_pay
-  return int(key);
-#endif
-}
+__device__ int best_lane(unsigned key) { return __ffs(__ballot_sync(whole_warp, key == warp_max(key))) - 1; }
 
-/// One candidate from each warp.
-struct Candidates {
-  __align__(16) float rows[32][leaf_width];
-  unsigned keys[32];
-  int places[32];
+template <class T>
+constexpr int words_of = sizeof(T) / 4;
+
+/// A row of a leaf. It moves 16 bytes at a time.
+template <class T>
+struct LeafRow {
+  static constexpr int each = 16 / sizeof(T);
+  struct alignas(16) Chunk {
+    T entries[each];
+  };
+
+  __device__ T& operator[](int j) { return chunks[j / each].entries[j % each]; }
+
+  Chunk chunks[leaf_width / each];
 };
 
-__device__ void post(long long* to, float value, int place, unsigned parity) {
-  asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(to),
-               "l"(static_cast<long long>(parity << 31 | place) << 32 | __float_as_uint(value))
-               : "memory");
+template <class T>
+__device__ void post(long long* to, T value, int place, unsigned parity) {
+  unsigned words[words_of<T>];
+  memcpy(words, &value, sizeof value);
+#pragma unroll
+  for (int k = 0; k < words_of<T>; ++k)
+    asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(to + k * leaf_width),
+                 "l"(static_cast<long long>(parity << 31 | place) << 32 | words[k])
+                 : "memory");
 }
 
-__device__ void await(const long long* from, unsigned parity, float& value, int& place) {
-  unsigned long long word;
+template <class T>
+__device__ void await(const long long* from, unsigned parity, T& value, int& place) {
+  unsigned long long posted[words_of<T>];
   do {
-    asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(word) : "l"(from) : "memory");
-  } while (word >> 63 != parity);
-  value = __uint_as_float(unsigned(word));
-  place = int(word >> 32) & retired;
+#pragma unroll
+    for (int k = 0; k < words_of<T>; ++k)
+      asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(posted[k]) : "l"(from + k * leaf_width) : "memory");
+  } while (posted[0] >> 63 != parity || posted[words_of<T> - 1] >> 63 != parity);
+  const unsigned words[] = {unsigned(posted[0]), unsigned(posted[words_of<T> - 1])};
+  memcpy(&value, words, sizeof value);
+  place = int(posted[0] >> 32) & retired;
 }
 
-/// From the best of each warp to the best of each block, or of every 32nd block if there are more.
-__device__ void exchange(const Candidates& own, Candidates& all, long long* mail, int column, unsigned parity) {
+template <class F, int warps>
+__global__ void __launch_bounds__(32 * warps)
+    leaf_kernel(MatrixView<Native<F>> rows, Index first, Pivoting pivoting, RowMoves* moves) {
+  using T = Native<F>;
+  using Row = LeafRow<T>;
+  __shared__ unsigned own_keys[warps];
+  __shared__ Row own_best;
+  __shared__ Row offers[warps];  // the best of the blocks that each warp has read
+  __shared__ unsigned keys[warps];
+  __shared__ int places[warps];
   const int lane = lane_index();
-  const auto box = [&](int block) { return mail + (block * leaf_width + column) * leaf_width + lane; };
-  __syncthreads();
-  if (warp_index() == 0) {
-    const int best = best_lane(own.keys[lane]);
-    post(box(blockIdx.x), own.rows[best][lane], own.places[best], parity);
-  }
-  unsigned best = 0;
-  for (int block = warp_index(); block < gridDim.x; block += 32) {
-    float value;
-    int place;
-    await(box(block), parity, value, place);
-    const unsigned key = key_of(__shfl_sync(whole_warp, value, column), place);
-    if (key <= best) continue;
-    best = key;
-    all.rows[warp_index()][lane] = value;
-    if (lane == 0) all.places[warp_index()] = place;
-  }
-  if (lane == 0) all.keys[warp_index()] = best;
-  __syncthreads();
-}
-
-__global__ void __launch_bounds__(leaf_block_rows)
-    leaf_kernel(MatrixView<float> rows, Index first, Pivoting pivoting, RowMoves* moves) {
-  __shared__ Candidates own;
-  __shared__ Candidates all;
+  const int warp = warp_index();
   const auto origin = int(thread_index());
   const bool present = first + origin < rows.cols;
-  const auto fours_of = [&](int row) { return reinterpret_cast<float4*>(&at(rows, first, first + row)); };
-  __align__(16) float a[leaf_width] = {};
-  auto* fours = reinterpret_cast<float4*>(a);
-#pragma unroll
-  for (int k = 0; k < leaf_width / 4; ++k)
-    if (present) fours[k] = fours_of(origin)[k];
+  const unsigned parity = first / leaf_width % 2;
+  const auto row_at = [&](int row) -> Row& { return reinterpret_cast<Row&>(at(rows, first, first + row)); };
+  Row a = {};
+  if (present) a = row_at(origin);
 
   int place = present ? origin : retired;  // below j once the row has been a pivot
+  int taken_from = 0;
 #pragma unroll
   for (int j = 0; j < leaf_width; ++j) {
+    const auto box = [&](int block) {
+      return pivoting.mail + (block * leaf_width + j) * leaf_width * words_of<T> + lane;
+    };
     const int offered = place < j ? retired : place;
     const unsigned key = key_of(a[j], offered);
-    if (lane_index() == best_lane(key)) {
+    const int own_lane = best_lane(key);
+    if (lane == own_lane) own_keys[warp] = key;
+    __syncthreads();
+    if (warp == best_lane(own_keys[lane % warps])) {
 #pragma unroll
-      for (int k = j / 4; k < leaf_width / 4; ++k) reinterpret_cast<float4*>(own.rows[warp_index()])[k] = fours[k];
-      own.keys[warp_index()] = key;
-      own.places[warp_index()] = offered;
+      for (int k = j / Row::each; k < leaf_width / Row::each; ++k)
+        if (lane == own_lane) own_best.chunks[k] = a.chunks[k];
+      __syncwarp();
+      post(box(blockIdx.x), own_best[lane], __shfl_sync(whole_warp, offered, own_lane), parity);
     }
-    exchange(own, all, pivoting.mail, j, first / leaf_width % 2);
+    unsigned most = 0;
+    for (int block = warp; block < gridDim.x; block += warps) {
+      T value;
+      int where;
+      await(box(block), parity, value, where);
+      const unsigned other = __shfl_sync(whole_warp, key_of(value, where), j);
+      if (other <= most) continue;
+      most = other;
+      offers[warp][lane] = value;
+      if (lane == 0) places[warp] = where;
+    }
+    if (lane == 0) keys[warp] = most;
+    __syncthreads();
 
-    const int best = best_lane(all.keys[lane_index()]);
-    const int chosen = all.places[best];
-    const float* pivot_row = all.rows[best];
+    const int best = best_lane(keys[lane % warps]);
+    const int chosen = places[best];
     if (place == chosen) {
-      pivoting.pivots[first + j] = first + chosen + 1;
-      if (a[j] == 0 || !isfinite(a[j])) atomicMin(pivoting.failed_place, unsigned(first + j));
+      if (a[j] == T(0) || !isfinite(size_from<RealOf<F>>(size_bits(a[j]))))
+        atomicMin(pivoting.failed_place, unsigned(first + j));
+      taken_from = chosen;
       place = j;
     } else if (place >= j) {
       if (place == j) place = chosen;
-      a[j] /= pivot_row[j];
+      a[j] = a[j] / offers[best][j];
 #pragma unroll
-      for (int k = j + 1; k < leaf_width; ++k) a[k] -= a[j] * pivot_row[k];
+      for (int k = j + 1; k < leaf_width; ++k) a[k] = minus_product(a[k], a[j], offers[best][k]);
     }
   }
 
   if (!present) return;
-#pragma unroll
-  for (int k = 0; k < leaf_width / 4; ++k) fours_of(place)[k] = fours[k];
+  row_at(place) = a;
+  if (place < leaf_width) pivoting.pivots[first + place] = first + taken_from + 1;
   if (place < leaf_width) moves->from[place] = origin;
   if (origin < leaf_width) moves->to[origin] = place;
 }
@@ -148,11 +165,12 @@ __device__ void make_way(MatrixView<Entry> rows, const RowMoves* moves, int coun
 }
 
 /// A block takes 32 columns, and a warp one row of them.
+template <class T>
 __global__ void __launch_bounds__(32 * leaf_width)
-    follow_kernel(MatrixView<float> rows, const RowMoves* moves, Index leaf) {
+    follow_kernel(MatrixView<T> rows, const RowMoves* moves, Index leaf) {
   const Index column = Index{blockIdx.x} * 32 + lane_index();
   if (column - lane_index() == leaf) return;
-  const float rising = at(rows, column, moves->from[warp_index()]);
+  const T rising = at(rows, column, moves->from[warp_index()]);
   __syncthreads();
   make_way(rows, moves, leaf_width, warp_index(), column, rising);
 }
@@ -172,12 +190,21 @@ __global__ void move_kernel(MatrixView<float4> rows, const RowMoves* moves, floa
 
 }  // namespace
 
-// The blocks wait for each other, so they are launched to run all at once.
-cudaError_t factor_leaf(MatrixView<float> rows, Index first, Pivoting pivoting, RowMoves* moves, cudaStream_t stream) {
+// The blocks wait for each other, so they are launched to run all at once. A block is quickest when it has no more
+// warps than there are blocks to read. The small blocks start at an even leaf and have fresh mail, since a box that
+// has lain idle may have either parity.
+template <class F>
+cudaError_t factor_leaf(MatrixView<F> rows, Index first, Pivoting pivoting, RowMoves* moves, cudaStream_t stream) {
+  static_assert(words_of<F> <= 2);
+  constexpr int large = leaf_block_rows(scalar_of<F>);
+  constexpr int small = 32 * small_leaf_blocks;
+  const bool few = rows.cols - first <= small * small_leaf_blocks;
+  if (!few) pivoting.mail += small_leaf_blocks * leaf_width * leaf_width * words_of<F>;
+  const int threads = few ? small : large;
   void* arguments[] = {&rows, &first, &pivoting, &moves};
-  return cudaLaunchCooperativeKernel(reinterpret_cast<void*>(leaf_kernel),
-                                     blocks_for(rows.cols - first, leaf_block_rows), leaf_block_rows, arguments, 0,
-                                     stream);
+  return cudaLaunchCooperativeKernel(
+      reinterpret_cast<void*>(few ? leaf_kernel<F, small / 32> : leaf_kernel<F, large / 32>),
+      blocks_for(rows.cols - first, threads), threads, arguments, 0, stream);
 }
 
 cudaError_t trace_swaps(const std::int64_t* pivots, Index first, int count, RowMoves* moves, cudaStream_t stream) {
@@ -185,18 +212,29 @@ cudaError_t trace_swaps(const std::int64_t* pivots, Index first, int count, RowM
   return cudaGetLastError();
 }
 
-cudaError_t follow_leaf(MatrixView<float> rows, const RowMoves* moves, Index leaf, cudaStream_t stream) {
-  follow_kernel<<<blocks_for(rows.rows, 32), 32 * leaf_width, 0, stream>>>(rows, moves, leaf);
+template <class F>
+cudaError_t follow_leaf(MatrixView<F> rows, const RowMoves* moves, Index leaf, cudaStream_t stream) {
+  follow_kernel<<<blocks_for(rows.rows, 32), 32 * leaf_width, 0, stream>>>(native(rows), moves, leaf);
   return cudaGetLastError();
 }
 
-cudaError_t move_rows(MatrixView<float> rows, const RowMoves* moves, int count, float* scratch, cudaStream_t stream) {
+template <class F>
+cudaError_t move_rows(MatrixView<F> rows, const RowMoves* moves, int count, F* scratch, cudaStream_t stream) {
   if (rows.rows == 0) return cudaSuccess;
-  const MatrixView<float4> fours{reinterpret_cast<float4*>(rows.data), rows.rows / 4, rows.cols, rows.stride / 4};
+  constexpr int each = LeafRow<F>::each;
+  const MatrixView<float4> fours{reinterpret_cast<float4*>(rows.data), rows.rows / each, rows.cols, rows.stride / each};
   for (const bool reading : {true, false})
     move_kernel<<<dim3(blocks_for(fours.rows), count), block_threads, 0, stream>>>(
         fours, moves, reinterpret_cast<float4*>(scratch), reading);
   return cudaGetLastError();
 }
+
+#define GUSSET_PIVOT_KERNELS(F)                                                              \
+  template cudaError_t factor_leaf(MatrixView<F>, Index, Pivoting, RowMoves*, cudaStream_t); \
+  template cudaError_t follow_leaf(MatrixView<F>, const RowMoves*, Index, cudaStream_t);     \
+  template cudaError_t move_rows(MatrixView<F>, const RowMoves*, int, F*, cudaStream_t)
+GUSSET_PIVOT_KERNELS(float);
+GUSSET_PIVOT_KERNELS(double);
+GUSSET_PIVOT_KERNELS(std::complex<float>);
 
 }  // namespace gusset::detail::cuda

@@ -99,6 +99,24 @@ cudaError_t split(MatrixView<float> from, SplitView to, cudaStream_t stream) {
   return split_entries(from.rows, from.cols, to, stream, [=] __device__(Index i, Index j) { return at(from, i, j); });
 }
 
+template <class F>
+cudaError_t split_left(MatrixView<F> from, SplitView to, cudaStream_t stream) {
+  const MatrixView<float> parts = as_real(from);
+  if (!ComplexScalar<F>) return split(parts, to, stream);
+  return split_entries(parts.rows, 2 * parts.cols, to, stream, [=] __device__(Index i, Index j) {
+    const float part = at(parts, i ^ (j & 1), j / 2);
+    return (j & ~i & 1) != 0 ? -part : part;
+  });
+}
+
+template <class F>
+cudaError_t split_transposed(MatrixView<F> from, SplitView to, cudaStream_t stream) {
+  const MatrixView<float> parts = as_real(from);
+  if (!ComplexScalar<F>) return split(parts, to, stream);
+  return split_entries(from.rows, 2 * from.cols, to, stream,
+                       [=] __device__(Index i, Index j) { return at(parts, 2 * i + (j & 1), j / 2); });
+}
+
 cudaError_t split_below(const Schur<float>& S, SplitView to, cudaStream_t stream) {
   const Index rows = S.updates.rows - S.left - S.width;
   return is_single(S.A.scalar) ? split_entries(rows, S.width, to, stream, SchurEntry<float, float>{S, S.width})
@@ -120,6 +138,10 @@ cudaError_t unpack_block(const Schur<F>& S, const TileMap& map, int size, const 
   return cudaGetLastError();
 }
 
+template cudaError_t split_left(MatrixView<float>, SplitView, cudaStream_t);
+template cudaError_t split_left(MatrixView<std::complex<float>>, SplitView, cudaStream_t);
+template cudaError_t split_transposed(MatrixView<float>, SplitView, cudaStream_t);
+template cudaError_t split_transposed(MatrixView<std::complex<float>>, SplitView, cudaStream_t);
 template cudaError_t pack_block(const Schur<float>&, const TileMap&, int, float*, cudaStream_t);
 template cudaError_t unpack_block(const Schur<float>&, const TileMap&, int, const float*, SplitView, cudaStream_t);
 template cudaError_t pack_block(const Schur<double>&, const TileMap&, int, double*, cudaStream_t);

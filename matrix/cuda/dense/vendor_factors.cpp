@@ -1,6 +1,7 @@
 // Factors of a full matrix that cuSOLVER both makes and solves with.
 #include <fmt/format.h>
 
+#include "matrix/cuda/dense/panel_kernels.hpp"
 #include "matrix/cuda/vendor.hpp"
 
 namespace gusset::detail::cuda {
@@ -15,11 +16,7 @@ class VendorFactors final : public Factors {
   /// The equation whose pivot failed, or -1.
   Index factor(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options) {
     int* info = space.info.reserve(space.context, 1);
-    if constexpr (ComplexScalar<F>) {
-      GUSSET_CUDA(expand_complex(matrix, expansion_for(options), as_real(A_), space.stream()));
-    } else {
-      GUSSET_CUDA(expand_full(matrix, expansion_for(options), false, A_, space.stream()));
-    }
+    GUSSET_CUDA(expand_square(matrix, expansion_for(options), false, A_, space.stream()));
     if (method_ == Factorization::cholesky) potrf(space, A_, info);
     if (method_ == Factorization::lu) getrf(space, A_, pivots_.data(), info);
     if (method_ == Factorization::ldlt) sytrf(space, info);
@@ -35,7 +32,6 @@ class VendorFactors final : public Factors {
     constexpr cudaDataType type = data_type<F>;
     // A complex LDL' is symmetric, so its conjugate transpose is its conjugate.
     const bool conjugated = ComplexScalar<F> && transposed && method_ == Factorization::ldlt;
-    const cublasOperation_t op = ComplexScalar<F> && transposed ? CUBLAS_OP_C : operation(transposed);
     if (conjugated) GUSSET_CUDA(conjugate(X, space.stream()));
     space.solve_on_copy<RealOf<F>>(X, nullptr, nullptr, [&](MatrixView<RealOf<F>> parts) {
       const MatrixView<F> Y{reinterpret_cast<F*>(parts.data), n_, parts.cols};
@@ -43,8 +39,8 @@ class VendorFactors final : public Factors {
         GUSSET_CUDA(cusolverDnXpotrs(context.solver(), context.solver_params(), CUBLAS_FILL_MODE_LOWER, n_, Y.cols,
                                      type, A_.data, n_, type, Y.data, n_, info));
       } else if (method_ == Factorization::lu) {
-        GUSSET_CUDA(cusolverDnXgetrs(context.solver(), context.solver_params(), op, n_, Y.cols, type, A_.data, n_,
-                                     pivots_.data(), type, Y.data, n_, info));
+        GUSSET_CUDA(cusolverDnXgetrs(context.solver(), context.solver_params(), adjoint<F>(transposed), n_, Y.cols,
+                                     type, A_.data, n_, pivots_.data(), type, Y.data, n_, info));
       } else {
         constexpr Index most_columns = 256;  // sytrs refuses very wide blocks, at a width that is not documented
         for (Index left = 0; left < Y.cols; left += most_columns)
@@ -56,42 +52,28 @@ class VendorFactors final : public Factors {
 
   Determinant determinant(Engine& engine) const override {
     DeviceWorkspace& space = workspace_of(engine.vectors());
-    const auto diagonal = download_diagonal(space, 0);
+    const auto diagonal = download_entries(space, A_.data, n_ + 1, n_);
     if (method_ == Factorization::cholesky) return cholesky_determinant(diagonal);
     if (method_ == Factorization::lu) return lu_determinant(diagonal, space.context.download(pivots_.data(), n_));
-    const auto subdiagonal = download_diagonal(space, 1);
+    const auto subdiagonal = download_entries(space, A_.data + 1, n_ + 1, n_ - 1);
     return ldlt_determinant(diagonal, subdiagonal, space.context.download(pivots_.data(), n_), !ComplexScalar<F>);
   }
 
  private:
-  std::vector<std::complex<double>> download_diagonal(DeviceWorkspace& space, Index below) const {
-    constexpr int parts = parts_of(scalar_of<F>);
-    std::vector<std::complex<double>> diagonal(n_ - below);
-    for (int part = 0; part < parts; ++part) {
-      const auto values = space.download_every(as_real(A_).data + parts * below + part, parts * (n_ + 1), n_ - below);
-      for (Index i = 0; i < n_ - below; ++i) part == 0 ? diagonal[i].real(values[i]) : diagonal[i].imag(values[i]);
-    }
-    return diagonal;
-  }
-
   /// sytrf has only a 32-bit interface and writes int pivots, while sytrs reads 64-bit ones.
   void sytrf(DeviceWorkspace& space, int* info) {
     Context& context = space.context;
     const int n = static_cast<int>(n_);
     const Buffer<int> narrow(context, n);
     int length = 0;
-    constexpr int type = int(scalar_of<F>);
-    using Native = std::tuple_element_t<type, std::tuple<float, double, cuComplex, cuDoubleComplex>>;
-    const auto cusolver_sytrf_size =
-        std::get<type>(std::tuple(&cusolverDnSsytrf_bufferSize, &cusolverDnDsytrf_bufferSize,
-                                  &cusolverDnCsytrf_bufferSize, &cusolverDnZsytrf_bufferSize));
-    const auto cusolver_sytrf =
-        std::get<type>(std::tuple(&cusolverDnSsytrf, &cusolverDnDsytrf, &cusolverDnCsytrf, &cusolverDnZsytrf));
-    auto* const A = reinterpret_cast<Native*>(A_.data);
+    const auto cusolver_sytrf_size = for_type<F>(cusolverDnSsytrf_bufferSize, cusolverDnDsytrf_bufferSize,
+                                                 cusolverDnCsytrf_bufferSize, cusolverDnZsytrf_bufferSize);
+    const auto cusolver_sytrf = for_type<F>(cusolverDnSsytrf, cusolverDnDsytrf, cusolverDnCsytrf, cusolverDnZsytrf);
+    auto* const A = for_vendor(A_.data);
     GUSSET_CUDA(cusolver_sytrf_size(context.solver(), n, A, n, &length));
-    const Buffer<Native> work(context, length);
-    GUSSET_CUDA(
-        cusolver_sytrf(context.solver(), CUBLAS_FILL_MODE_LOWER, n, A, n, narrow.data(), work.data(), length, info));
+    const Buffer<F> work(context, length);
+    GUSSET_CUDA(cusolver_sytrf(context.solver(), CUBLAS_FILL_MODE_LOWER, n, A, n, narrow.data(),
+                               for_vendor(work.data()), length, info));
     GUSSET_CUDA(pick(static_cast<const int*>(narrow.data()), 1, n, pivots_.data(), context.stream()));
   }
 
@@ -118,7 +100,7 @@ Factored factor_by_vendor(DeviceWorkspace& space, const DeviceMatrix& matrix, co
   constexpr Index largest_ldlt = 46'340;
   if (options.method == Factorization::ldlt && matrix.n > largest_ldlt)
     throw ResourceError(
-        fmt::format("cuSOLVER's LDLT takes at most {} equations, not {}; symmetry = \"general\" has no such limit",
+        fmt::format("cuSOLVER's LDLT takes at most {} equations, not {}; kernels = \"tuned\" has no such limit",
                     largest_ldlt, matrix.n));
   return with_type(options.scalar, [&]<class F>(F) -> Factored {
     auto factors = std::make_shared<VendorFactors<F>>(space.context, matrix.n, options.method);

@@ -61,7 +61,8 @@ TEST_SUITE("cpu") {
     CHECK_FALSE(mixed_pays(hopper, floats(full), 500));
     CHECK_FALSE(mixed_pays(hopper, floats(full, Factorization::cholesky, Kernels::vendor)));
     CHECK_FALSE(mixed_pays(hopper, floats(wide)));
-    CHECK_FALSE(on_tensor_cores(hopper, full->n, floats(full, Factorization::ldlt)));
+    CHECK(on_tensor_cores(hopper, full->n, floats(full, Factorization::ldlt)));
+    CHECK_FALSE(in_panels(hopper, full->n, floats(full, Factorization::ldlt, Kernels::vendor)));
     CHECK(mixed_pays(gaming, floats(wide)));
     for (const Card& card : {volta, gaming, without_tensor_cores}) {
       CHECK_FALSE(on_tensor_cores(card, full->n, floats(full)));
@@ -69,6 +70,18 @@ TEST_SUITE("cpu") {
       CHECK_FALSE(is_tiled(card, floats(wide)));
       CHECK(is_tiled(card, floats(narrow)) == (card.major >= 8));
     }
+  }
+
+  TEST_CASE("LU is left to cuSOLVER where a card cannot run a leaf's blocks at once") {
+    using detail::Scalar;
+    const detail::cuda::Card slice{.major = 9, .double_slowdown = 2, .multiprocessors = 16};
+    const auto own = [&](Index n, Scalar scalar) {
+      return in_panels(slice, n,
+                       {.symbolic = std::make_shared<detail::Symbolic>(detail::Symbolic{n}), .scalar = scalar});
+    };
+    CHECK((own(16384, Scalar::float_) && !own(16385, Scalar::float_)));
+    CHECK((own(8192, Scalar::double_) && !own(8193, Scalar::double_)));
+    CHECK((own(8192, Scalar::complex_float) && !own(8193, Scalar::complex_float)));
   }
 
   TEST_CASE("the kernels for narrower vector units keep the contract") {

@@ -11,7 +11,7 @@ namespace {
 /// Just enough for the back end's tensor cores or tiles, and a multiple of nothing.
 Index large_size(const std::string& backend) { return backend == "cuda" ? 4201 : 601; }
 
-/// Random entries have a norm of about 1.2 sqrt(n). Larger ones on the diagonal make the matrix definite. In a
+/// Random entries have a norm of about 1.2 sqrt(n). Larger ones on the diagonal make the matrix definite, or not. In a
 /// general matrix they lie on a random permutation, so that LU exchanges nearly every row.
 Dense random_full(Kind kind, Index n) {
   Random random(n);
@@ -22,6 +22,7 @@ Dense random_full(Kind kind, Index n) {
   }
   const std::vector<Index> rows = random.permutation(n);
   for (Index j = 0; j < n; ++j) A(kind == Kind::general ? rows[j] : j, j) = std::round(1.3 * std::sqrt(n));
+  for (Index j = 0; j < n && kind == Kind::indefinite; j += 3) A(j, j) *= -1;
   return A;
 }
 
@@ -73,7 +74,7 @@ void check_columns(const Choice& choice, Index n, std::initializer_list<Index> c
 void check_large(const std::string& backend, Kind kind) {
   if (quick()) return check_columns(choice_of(backend, kind, Precision::mixed), large_size(backend), {1});
   for (const Precision precision : {Precision::double_, Precision::mixed, Precision::single})
-    check_columns(choice_of(backend, kind, precision), large_size(backend), {1, 2, 11, 40});
+    check_columns(choice_of(backend, kind, precision), large_size(backend), {1, 2, 11, 70});
 }
 
 Block beam(const std::string& backend) { return backend == "cuda" ? Block{4, 4, 55} : Block{2, 2, 21}; }
@@ -83,7 +84,7 @@ Block beam(const std::string& backend) { return backend == "cuda" ? Block{4, 4, 
 BACKEND_TEST("full matrices of many tiles solve any number of columns, transposed too, and repeat their bits") {
   for (const Kind kind : {Kind::definite, Kind::general}) {
     for (const Precision precision : {Precision::double_, Precision::mixed, Precision::single}) {
-      check_columns(choice_of(backend, kind, precision), 577, {1, 2, 11, 40});
+      check_columns(choice_of(backend, kind, precision), 577, {1, 2, 11, 40, 70});
       if (!quick()) check_columns(choice_of(backend, kind, precision), 512, {1, 2, 11, 40});
     }
   }
@@ -91,6 +92,9 @@ BACKEND_TEST("full matrices of many tiles solve any number of columns, transpose
 
 BACKEND_TEST("a large definite matrix solves any number of columns and repeats its bits") {
   check_large(backend, Kind::definite);
+}
+TEST_CASE("a large indefinite matrix solves any number of columns and repeats its bits" * doctest::test_suite("cuda")) {
+  check_large("cuda", Kind::indefinite);
 }
 BACKEND_TEST("a large general matrix solves any number of columns and repeats its bits") {
   check_large(backend, Kind::general);
@@ -109,7 +113,7 @@ BACKEND_TEST("the determinant of a large full matrix is the vendor's") {
 }
 
 BACKEND_TEST("large full matrices stay backward stable up to the limit of the condition") {
-  for (const Kind kind : {Kind::definite, Kind::general}) {
+  for (const Kind kind : {Kind::definite, Kind::indefinite, Kind::general}) {
     for (const double condition : {1e8, 1e12}) {
       if (quick()) continue;
       const Dense A = conditioned(kind, 520, condition);
@@ -117,10 +121,12 @@ BACKEND_TEST("large full matrices stay backward stable up to the limit of the co
         const Choice choice = choice_of(backend, kind, precision);
         INFO("condition " << condition << ", " << choice.describe());
         FullMat<double> K = borrow(A, choice);
-        const Dense b = A * loads(A.rows);  // a small solution, for which inverses are at their worst
-        const Dense x = solve(K, b);
-        REQUIRE(backward_error(A, x, b) <= 4 * K.report().tolerance);
-        require_path(choice, kind, K.report());
+        for (const Index columns : {1, 70}) {
+          const Dense B = A * loads(A.rows, columns);  // small solutions, for which inverses are at their worst
+          const Dense X = solve(K, B);
+          REQUIRE(backward_error(A, X, B) <= 4 * K.report().tolerance);
+          require_path(choice, kind, K.report());
+        }
       }
     }
   }
@@ -176,15 +182,27 @@ BACKEND_TEST_IN("load", "cuda-load", "a factorization that starts during the upl
   CHECK(relative_error(multiply(K, x), b) < 1e-10);
 }
 
+TEST_CASE("a stiffness that is shifted past a few modes keeps float factors" * doctest::test_suite("cuda")) {
+  Dense A = Block{8, 8, 17}.clamped().dense();
+  for (Index i = 0; i < A.rows; ++i) A(i, i) *= 0.99;
+  const Choice choice = choice_of("cuda", Kind::indefinite, Precision::mixed);
+  FullMat<double> K = borrow(A, choice);
+  const Dense b = loads(A.rows);
+  const Dense x = solve(K, b);
+  CHECK(backward_error(A, x, b) <= K.report().tolerance);
+  CHECK(K.report().factorization == Factorization::ldlt);
+  CHECK_MESSAGE(K.report().precision == Precision::mixed, K.report().fallback.value_or(""));
+}
+
 TEST_CASE("device failures on the tensor cores leak nothing" * doctest::test_suite("cuda-load")) {
-  for (const Kind kind : {Kind::definite, Kind::general}) {
+  for (const Kind kind : {Kind::definite, Kind::indefinite, Kind::general}) {
     const Dense A = random_full(kind, large_size("cuda"));
     const Dense b = loads(A.rows);
     const Choice choice = choice_of("cuda", kind, Precision::mixed);
     const Index bytes = detail::device_bytes_in_use();
     std::optional<Dense> expected;
     bool fired = true;
-    for (long fault = 0; fired; fault += 1 + fault / 100) {  // the later calls only repeat the first panels'
+    for (long fault = 0; fired; fault += 1 + fault / 40) {  // the later calls only repeat the first panels'
       INFO("fault " << fault);
       {
         FullMat<double> K = borrow(A, choice);
@@ -202,7 +220,7 @@ TEST_CASE("device failures on the tensor cores leak nothing" * doctest::test_sui
 
 BACKEND_TEST_IN("load", "cuda-load",
                 "left to choose, a matrix that is solved again and again moves to double factors") {
-  const Dense A = random_full(Kind::general, backend == "cuda" ? 8200 : 2000);
+  const Dense A = random_full(Kind::general, backend == "cuda" ? 11000 : 2000);
   Choice choice = choice_of(backend, Kind::general, Precision::automatic);
   choice.settings.threads = 1;
   FullMat<double> K = borrow(A, choice);

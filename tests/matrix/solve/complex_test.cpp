@@ -123,7 +123,7 @@ BACKEND_TEST("complex matrices of every form are solved and multiplied, in every
       const Report report = K->report();
       REQUIRE((report.precision == settings.precision && report.factorizations == 1 && report.condition < 10));
       if (n < 3) continue;
-      const bool by_lu = form == Form::general || (form == Form::hermitian && settings.backend == "cuda" && n != 131);
+      const bool by_lu = form == Form::general;
       REQUIRE(report.factorization == (by_lu                    ? Factorization::lu
                                        : form == Form::definite ? Factorization::cholesky
                                                                 : Factorization::ldlt));
@@ -151,7 +151,7 @@ BACKEND_TEST("a complex matrix has the determinant and the inertia of its real c
     }
     const Index negatives = form == Form::definite ? 0 : 3;
     REQUIRE(K->sign_det() == (negatives == 0 ? 1 : -1));
-    if (settings.backend == "cpu" || negatives == 0) REQUIRE(K->inertia() == Inertia{8 - negatives, negatives});
+    REQUIRE(K->inertia() == Inertia{8 - negatives, negatives});
   });
 }
 

@@ -149,23 +149,23 @@ BACKEND_TEST("borrowed entries are never written, and a clone owns a copy") {
 }
 
 // Offsets into this matrix pass 2^31. Its entries come from a formula, so the check needs no second copy.
-TEST_CASE("50,000 equations, full, by LU and by Cholesky" * doctest::test_suite("cuda-large")) {
+TEST_CASE("50,000 equations, full, by each method" * doctest::test_suite("cuda-large")) {
   const Index n = thinned(50'000);
   const Dense b = loads(n);
-  for (const Kind kind : {Kind::general, Kind::definite}) {
+  for (const Kind kind : {Kind::indefinite, Kind::general, Kind::definite}) {
     // Random entries have a norm of about 1.2 sqrt(n). Larger ones on the diagonal make the matrix definite; on the
-    // antidiagonal they make LU exchange every row.
+    // antidiagonal they make LU exchange every row, and LDL' take every pivot as a pair.
     const double large = 3 * std::sqrt(n);
     const auto entry = [&](Index i, Index j) {
-      if (kind == Kind::definite) return i == j ? large : Random(std::min(i, j) * n + std::max(i, j)).real();
-      return i + j == n - 1 ? large : Random(i * n + j).real();
+      if (kind == Kind::definite ? i == j : i + j == n - 1) return large;
+      return Random(kind == Kind::general ? i * n + j : std::min(i, j) * n + std::max(i, j)).real();
     };
     arma::mat given(n, n, arma::fill::none);
 #pragma omp parallel for schedule(dynamic, 64)
     for (Index j = 0; j < n; ++j) {
-      for (Index i = kind == Kind::definite ? j : 0; i < n; ++i) given.at(i, j) = entry(i, j);
+      for (Index i = kind == Kind::general ? 0 : j; i < n; ++i) given.at(i, j) = entry(i, j);
     }
-    FullMatCUDA<double> K(std::move(given), kind == Kind::definite ? Part::lower : Part::whole);
+    FullMatCUDA<double> K(std::move(given), kind == Kind::general ? Part::whole : Part::lower);
 
     for (const Precision precision : {Precision::double_, Precision::mixed}) {
       const Choice choice{{.backend = "cuda", .storage = Storage::full, .precision = precision}, kind};

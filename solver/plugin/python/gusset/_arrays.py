@@ -69,7 +69,12 @@ def gpu_of(array: Array) -> int | None:
 
 def exported(array: Array) -> Any:
     """Gusset works behind the default stream, and DLPack has that wait for whatever fills the array."""
-    return array if array is None or gpu_of(array) is None else array.__dlpack__(stream=_LEGACY_STREAM)
+    if array is None or gpu_of(array) is None:
+        return array
+    module = library(array)
+    # The streams that this orders are the current GPU's, and PyTorch refuses a tensor on any other.
+    with array.device if module.__name__ == "cupy" else module.cuda.device(array.device):
+        return array.__dlpack__(stream=_LEGACY_STREAM)
 
 
 def options(settings: dict[str, object], like: Array = None) -> dict[str, str]:

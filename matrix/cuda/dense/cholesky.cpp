@@ -4,9 +4,9 @@
 // The tile kernel factors each diagonal block and inverts its factor, in double. That runs beside the last panel's
 // update, and makes the rest of the panel a matrix product too.
 #include "matrix/base/tasks.hpp"
-#include "matrix/cuda/dense/tensor.hpp"
+#include "matrix/cuda/dense/elimination.hpp"
+#include "matrix/cuda/dense/products.hpp"
 #include "matrix/cuda/dense/tile_block.hpp"
-#include "matrix/cuda/vendor.hpp"
 
 namespace gusset::detail::cuda {
 namespace {
@@ -29,7 +29,7 @@ class Cholesky {
         A_(A),
         how_(how),
         L_(L),
-        width_(panel_width(A.n)),
+        width_(panel_width(A.n, Scalar::float_)),
         diagonal_(space.context, width_, true),
         inverse_(space.context, 3 * width_ * width_),
         panel_(space.context, 4 * width_ * L.rows),
@@ -64,43 +64,27 @@ class Cholesky {
     const Index rows = L_.rows - left - width_;
     const MatrixView<float> L21 = part(L_, left + width_, left, rows, width_);
     GUSSET_CUDA(split_below(schur(left), {panel_.data(), rows, rows * width_, 3, 0, entry_scale}, space_.stream()));
-    HalfProducts{{panel_.data(), rows, 3 * width_}, {inverse_.data(), 3 * width_, width_}, false, L21}.run(
+    Products<Half, float>{{panel_.data(), rows, 3 * width_}, {inverse_.data(), 3 * width_, width_}, false, L21}.run(
         space_, 1 / (entry_scale * inverse_scale), 0);
     GUSSET_CUDA(split(L21, {panel_.data(), rows, rows * width_, 4, 1, entry_scale}, space_.stream()));
   }
 
-  // The lower triangle of L21 L21' is the squares on its diagonal, then the squares between pairs of those, and so on
-  // with twice the edge. Each size is one batch of products, and one more product for a ragged end.
+  /// The next diagonal block is started as soon as the squares within it are done.
   void update(Index left) {
     const Index next = left + width_;
     const Index rows = L_.rows - next;
-    const MatrixView<float> C = part(L_, next, next, rows, rows);
     const MatrixView<Half> terms{panel_.data(), rows, 4 * width_};
-    double flops_beside_diagonal = 0;
-    const auto squares = [&](Index edge, Index below) {
-      const Index step = edge + below;
-      const auto subtract = [&](Index column, Index height, Index breadth, Index count) {
-        const HalfProducts products{part(terms, column + below, width_, height, 3 * width_),
-                                    part(terms, column, 0, breadth, 3 * width_),
-                                    true,
-                                    part(C, column + below, column, height, breadth),
-                                    count,
-                                    step,
-                                    step * (C.stride + 1)};
-        products.run(space_, -1 / (entry_scale * entry_scale), left == 0 ? 0 : 1,
-                     flops_beside_diagonal > 0 ? spared_multiprocessors : 0);
-        flops_beside_diagonal -= products.flops();
-      };
-      subtract(0, edge, edge, rows / step);
-      if (const Index rest = rows % step; rest > below) subtract(rows - rest, rest - below, std::min(edge, rest), 1);
-    };
-    constexpr Index leaf = 512;
-    squares(leaf, 0);
-    Index edge = leaf;
-    for (; edge < width_; edge *= 2) squares(edge, edge);
-    start_diagonal(next);
-    flops_beside_diagonal = flops_beside_a_column * double(width_);
-    for (; edge < rows; edge *= 2) squares(edge, edge);
+    const LowerProduct<Half, float> product{terms.columns(width_, 3 * width_), terms.columns(0, 3 * width_),
+                                            part(L_, next, next, rows, rows)};
+    bool started = false;
+    double flops_beside_diagonal = flops_beside_a_column * double(width_);
+    product.for_squares([&](const Products<Half, float>& products, Index distance) {
+      if (distance >= width_ && !std::exchange(started, true)) start_diagonal(next);
+      products.run(space_, -1 / (entry_scale * entry_scale), left == 0 ? 0 : 1,
+                   started && flops_beside_diagonal > 0 ? spared_multiprocessors : 0);
+      if (started) flops_beside_diagonal -= products.flops();
+    });
+    if (!started) start_diagonal(next);
   }
 
   DeviceWorkspace& space_;
@@ -120,6 +104,30 @@ class Cholesky {
 Index tensor_cholesky(DeviceWorkspace& space, const DeviceMatrix& A, Expansion how, MatrixView<float> L,
                       const Arrival& arrive) {
   return Cholesky(space, A, how, L).run(arrive);
+}
+
+// The tile kernel has put a one for the pivot that failed. With L' z = e in the leading rows, z' A z is that pivot, but
+// for the errors of the factor. So it is taken again from the entries, in double.
+bool proves_indefinite(DeviceWorkspace& space, DeviceMatrix A, MatrixView<float> L, Index failed) {
+  const Index n = A.n = failed + 1;
+  const Buffer<double> vectors(space.context, 3 * n + reduction_scratch(A));
+  const auto column = [&](Index j) { return Block{vectors.data() + j * n, n, 1}; };
+  std::vector<double> last(n);
+  last.back() = 1;
+  space.context.upload(vectors.data(), last.data(), 8 * n, 1);
+  space.solve_on_copy<float>(column(0), nullptr, nullptr, [&](MatrixView<float> z) {
+    GUSSET_CUDA(cublasStrsv_64(space.context.blas(), CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, n,
+                               L.data, L.stride, z.data, 1));
+  });
+  GUSSET_CUDA(
+      reduce_rows(A, Reduction::product, false, column(0), column(1), column(2), column(3).data, space.stream()));
+  const auto found = space.context.download(vectors.data(), 3 * n);
+  double curvature = 0, size = 0;
+  for (Index i = 0; i < n; ++i) {
+    curvature += found[i] * found[n + i];
+    size += std::abs(found[i]) * found[2 * n + i];
+  }
+  return curvature < -double(n) * unit_roundoff<double> * size;
 }
 
 }  // namespace gusset::detail::cuda
