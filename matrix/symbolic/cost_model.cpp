@@ -34,7 +34,8 @@ Rates cpu_rates(const Work& work, int threads) {
 
 // From an H200, on which plain floats are no faster than doubles.
 Rates gpu_rates(const Work& work, bool started) {
-  const bool cholesky = work.method == Factorization::cholesky || work.tree;  // which does not pivot either
+  const bool cholesky =
+      work.method == Factorization::cholesky || work.tree;  // which seldom pivots, and only within blocks
   const bool full_ldlt = !work.sparse && work.method == Factorization::ldlt;
   return {.start = started ? 1e-4 : 0.6,
           .per_column = cholesky ? 0.35e-6 : (full_ldlt ? 1.3e-6 : 2.5e-6),

@@ -1,5 +1,5 @@
 // Solves with the triangular factors of a full matrix, where they lie.
-#include "matrix/cuda/dense/scalars.cuh"
+#include "matrix/cuda/scalars.cuh"
 #include "matrix/cuda/substitution.cuh"
 
 namespace gusset::detail::cuda {

@@ -1,5 +1,5 @@
 #include "matrix/cuda/dense/ldlt_kernels.hpp"
-#include "matrix/cuda/dense/scalars.cuh"
+#include "matrix/cuda/scalars.cuh"
 #include "matrix/cuda/tile_layout.cuh"
 
 namespace gusset::detail::cuda {

@@ -5,7 +5,7 @@
 // and reads all the others. One trip through the second-level cache thus both finds the pivot and hands its row
 // round. A posted word carries the leaf's parity, so the mail is its own flag and is never cleared.
 #include "matrix/cuda/dense/panel_kernels.hpp"
-#include "matrix/cuda/dense/scalars.cuh"
+#include "matrix/cuda/scalars.cuh"
 #include "matrix/cuda/tile_layout.cuh"
 
 namespace gusset::detail::cuda {

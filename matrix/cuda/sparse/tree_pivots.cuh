@@ -9,7 +9,7 @@
 // -d_i inv(U)_ij above it. A step writes nothing that it reads from another thread, so it needs one barrier.
 #pragma once
 
-#include "matrix/cuda/sparse/number.cuh"
+#include "matrix/cuda/scalars.cuh"
 #include "matrix/cuda/sparse/tree_kernels.hpp"
 #include "matrix/cuda/tile_arithmetic.cuh"
 
@@ -19,14 +19,14 @@ namespace gusset::detail::cuda {
 template <class F, int parts>
 class BlockInverter {
  public:
-  using T = Number<F, parts>;
+  using T = std::conditional_t<parts == 2, Complex<F>, F>;
 
   /// (x_k, x_p) becomes (c x_k + s x_p, c x_p - conj(s) x_k).
   struct Rotation {
     __device__ void apply(T& x_k, T& x_p) const {
       const T first = x_k, second = x_p;
       x_k = first * c + s * second;
-      x_p = second * c - s.conjugated() * first;
+      x_p = second * c - mirror(s, true) * first;
     }
 
     short k;
@@ -48,14 +48,15 @@ class BlockInverter {
   /// Reads the block from the first array. Returns the first pivot that is zero, not finite or, for a definite form,
   /// negative; or -1.
   __device__ int eliminate() {
-    for_entries([&](int i, int j) { a(i, j) = T::load(stored(0, i, j)); });
+    for_entries([&](int i, int j) { a(i, j) = *stored(0, i, j); });
     for (int k = 0; k < width_; ++k) {
       bool dominated = false;
       for (int i = k + 1 + lane_index(); i < width_; i += 32)
-        dominated |= a(i, k).magnitude() > largest_multiplier * a(k, k).magnitude();
+        dominated |= magnitude(a(i, k)) > largest_multiplier * magnitude(a(k, k));
       if (data_.form != Form::definite && __any_sync(whole_warp, dominated)) secure_pivot(k);
-      const T d = pivot(k), reciprocal = d.reciprocal();
-      if (!isfinite(d.magnitude() + reciprocal.magnitude()) || (data_.form == Form::definite && d.re() < 0)) return k;
+      const T d = pivot(k), reciprocal = T{1} / d;
+      if (!isfinite(magnitude(d) + magnitude(reciprocal)) || (data_.form == Form::definite && Complex<F>(d).re < 0))
+        return k;
       step(k, reciprocal);
     }
     return -1;
@@ -64,30 +65,30 @@ class BlockInverter {
   /// Writes D, and the inverses: inv(L) G and inv(D U)' for LU, and otherwise t inv(L) G, where 1 / d = s t^2. Returns
   /// a bit for each s that is -1.
   __device__ std::uint64_t write() {
-    const auto is_negative = [&](int k) { return k < width_ && is_self_adjoint() && a(k, k).re() < 0; };
+    const auto is_negative = [&](int k) { return k < width_ && is_self_adjoint() && Complex<F>(a(k, k)).re < 0; };
     const std::uint64_t low = __ballot_sync(whole_warp, is_negative(lane_index()));
     const std::uint64_t high = __ballot_sync(whole_warp, is_negative(lane_index() + 32));
     const int own = threadIdx.x;
     if (own < width_) {
-      const T d = pivot(own), reciprocal = shared_.reciprocals[own] = d.reciprocal();
-      shared_.scales[own] = is_general() ? T{1} : (reciprocal * F(is_negative(own) ? -1 : 1)).root();
-      d.store(data_.pivots + parts * Index{panel_.first + own});
+      const T d = pivot(own), reciprocal = shared_.reciprocals[own] = T{1} / d;
+      shared_.scales[own] = is_general() ? T{1} : square_root(is_negative(own) ? -reciprocal : reciprocal);
+      using Wide = std::conditional_t<parts == 2, Complex<double>, double>;
+      reinterpret_cast<Wide*>(data_.pivots)[panel_.first + own] = Wide(d);
     }
     __syncthreads();
     const auto unit_inverse = [&](int i, int j, T swept) {
-      return j < i ? T{0} - swept * shared_.reciprocals[j] : T{F(i == j)};
+      return j < i ? -swept * shared_.reciprocals[j] : T{F(i == j)};
     };
     if (is_general())
-      for_entries([&](int i, int j) {
-        (unit_inverse(i, j, a(j, i)) * shared_.reciprocals[i]).store(stored(data_.upper, i, j));
-      });
+      for_entries(
+          [&](int i, int j) { *stored(data_.upper, i, j) = unit_inverse(i, j, a(j, i)) * shared_.reciprocals[i]; });
     for_entries([&](int i, int j) { a(i, j) = unit_inverse(i, j, a(i, j)) * shared_.scales[i]; });
     for (int at = rotations_ - 1; at >= 0 && own < width_; --at) {
       const Rotation g = shared_.rotations[at];
-      Rotation{g.k, g.p, g.c, T{0} - g.s.conjugated()}.apply(a(own, g.k), a(own, g.p));
+      Rotation{g.k, g.p, g.c, -mirror(g.s, true)}.apply(a(own, g.k), a(own, g.p));
     }
     __syncthreads();
-    for_entries([&](int i, int j) { a(i, j).store(stored(0, i, j)); });
+    for_entries([&](int i, int j) { *stored(0, i, j) = a(i, j); });
     return high << 32 | low;
   }
 
@@ -99,10 +100,10 @@ class BlockInverter {
   __device__ bool is_general() const { return data_.form == Form::general; }
   __device__ bool is_self_adjoint() const { return data_.form <= Form::self_adjoint; }
   __device__ T& a(int i, int j) const { return shared_.a[i][j]; }
-  __device__ T pivot(int k) const { return is_self_adjoint() ? T{a(k, k).re()} : a(k, k); }
-  __device__ T mirrored(T entry) const { return is_self_adjoint() ? entry.conjugated() : entry; }
-  __device__ F* stored(Index array, int i, int j) const {
-    return data_.entries + parts * (array + panel_.row_start(i) + j);
+  __device__ T pivot(int k) const { return on_diagonal(a(k, k), is_self_adjoint()); }
+  __device__ T mirrored(T entry) const { return mirror(entry, is_self_adjoint()); }
+  __device__ T* stored(Index array, int i, int j) const {
+    return reinterpret_cast<T*>(data_.entries) + array + panel_.row_start(i) + j;
   }
 
   /// With a barrier after it.
@@ -131,7 +132,7 @@ class BlockInverter {
         }
       };
       T updated[2 * rows];
-      for_mine([&](int at, int i, int j) { updated[at] = a(i, j) - a(i, k) * multipliers[at % 2]; });
+      for_mine([&](int at, int i, int j) { updated[at] = minus_product(a(i, j), a(i, k), multipliers[at % 2]); });
       for_mine([&](int at, int i, int j) { a(i, j) = updated[at]; });
     }
     __syncthreads();
@@ -146,7 +147,7 @@ class BlockInverter {
   __device__ Largest search(int k, int j) const {
     Largest found{0, j};
     for (int i = k + lane_index(); i < width_; i += 32)
-      if (i != j && a(i, j).magnitude() > found.size) found = {a(i, j).magnitude(), i};
+      if (i != j && magnitude(a(i, j)) > found.size) found = {magnitude(a(i, j)), i};
     for (int apart = 16; apart > 0; apart /= 2) {
       const Largest other{__shfl_xor_sync(whole_warp, found.size, apart),
                           __shfl_xor_sync(whole_warp, found.row, apart)};
@@ -162,7 +163,7 @@ class BlockInverter {
     Largest found = search(k, k);
     for (;;) {
       const Largest next = is_general() ? Largest{0, 0} : search(k, found.row);
-      if (largest_multiplier * a(found.row, found.row).magnitude() >= next.size) return exchange(k, found.row);
+      if (largest_multiplier * magnitude(a(found.row, found.row)) >= next.size) return exchange(k, found.row);
       if (!(next.size > found.size)) break;
       r = std::exchange(found, next).row;
     }
@@ -170,7 +171,9 @@ class BlockInverter {
     const int p = found.row == k ? r : found.row;
     if (found.row != k) exchange(k, r);
     constexpr F c = 0.70710678118654752;
-    rotate({short(k), short(p), c, is_self_adjoint() ? a(p, k).conjugated().phase() * c : T{c}});
+    const Complex<F> coupling(a(p, k));
+    rotate(
+        {short(k), short(p), c, is_self_adjoint() ? mirrored(a(p, k)) * (c / hypot(coupling.re, coupling.im)) : T{c}});
   }
 
   __device__ void exchange(int k, int p) {

@@ -5,6 +5,7 @@
 
 namespace gusset::detail::cuda {
 
+/// It is no aggregate, because nvcc 13.0 leaves the second part of `flag ? z : Aggregate{x}` undefined.
 template <class R>
 struct alignas(2 * sizeof(R)) Complex {
   Complex() = default;
@@ -65,6 +66,27 @@ __device__ R on_diagonal(R x, bool /*hermitian*/) {
 template <class R>
 __device__ Complex<R> on_diagonal(Complex<R> z, bool hermitian) {
   return {z.re, hermitian ? 0 : z.im};
+}
+
+/// Of a complex number, within a factor of sqrt(2).
+template <std::floating_point R>
+__device__ R magnitude(R x) {
+  return fabs(x);
+}
+template <class R>
+__device__ R magnitude(Complex<R> z) {
+  return fabs(z.re) + fabs(z.im);
+}
+
+/// Either square root. A real number must be positive.
+template <std::floating_point R>
+__device__ R square_root(R x) {
+  return sqrt(x);
+}
+template <class R>
+__device__ Complex<R> square_root(Complex<R> z) {
+  const R large = sqrt(hypot(z.re, z.im) / 2 + fabs(z.re) / 2), small = z.im / (2 * large);
+  return z.re >= 0 ? Complex<R>(large, small) : Complex<R>(small, large);
 }
 
 /// The leading bits of the magnitude, or of the larger part's. They order as it does, with a NaN above every number.
