@@ -20,8 +20,8 @@ int main() {
   form.FormSystemMatrix(held, K);
 
   mfem::Vector f(K.Height()), direct(K.Height()), iterated(K.Height());
-  f = 1;
-  iterated = 0;
+  f = 1.0;
+  iterated = 0.0;
   const std::clock_t start = std::clock();
   gusset::MfemSolver solver;
   solver.SetOperator(K);
