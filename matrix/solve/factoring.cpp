@@ -77,13 +77,12 @@ Factorization Factoring::method_within_memory(const std::shared_ptr<const Symbol
 
 void Factoring::load(std::shared_ptr<const Symbolic> symbolic, const Demand& demand) {
   const Factorization method = method_within_memory(symbolic);
-  if (symbolic->tree && method == Factorization::lu && !pivots_on_trees()) symbolic = problem_.as_band();
   if (symbolic->row_order && symbolic != history_.pivots) state_.matched = symbolic;
   const auto priced = symbolic->tree || keeps_band(*symbolic, method) ? symbolic : own_tree(symbolic);
   EarlyFactors early{options_before_loading({method, true}, priced)};
   const FactorOptions in_double = options_before_loading({method, false}, priced);
   const bool single = chosen_precision(early.options, in_double, demand, false) != Precision::double_;
-  // On a tree that pivots, the entries have the last word on the layout, and nothing large is taken to read them.
+  // On a tree, the entries have the last word on the layout, and nothing large is taken to read them.
   if (method != Factorization::lu || !priced->tree) planner_.require_room(single ? early.options : in_double, false);
 
   const bool overlap = single && engine_.estimate(problem_.entries, early.options).overlaps_upload;
@@ -172,10 +171,10 @@ void Factoring::discard_factors() {
 
 // ---- Factoring and solving ----
 
-/// On a tree that pivots, LDL' costs no more than Cholesky's method, and is that method unless a pivot is negative.
+/// On a tree, LDL' costs no more than Cholesky's method, and is that method unless a pivot is negative.
 bool Factoring::may_turn_indefinite() const {
   const auto& attempts = state_.attempts;
-  return attempt().method == Factorization::cholesky && attempt().on_tree() && pivots_on_trees() && !options().rough &&
+  return attempt().method == Factorization::cholesky && attempt().on_tree() && !options().rough &&
          attempts.size() > 1 && attempts[1].method == Factorization::ldlt && attempts[1].route == Route::tree &&
          attempts[1].single == attempt().single;
 }
@@ -220,8 +219,7 @@ std::optional<Outcome> Factoring::solve(Index first, Index count, bool transpose
 
 Goal Factoring::goal() const {
   const Attempt& step = attempt();
-  const bool unpivoted =
-      problem_.entries.structure && step.method == Factorization::ldlt && !(step.on_tree() && pivots_on_trees());
+  const bool unpivoted = problem_.entries.structure && step.method == Factorization::ldlt && !step.on_tree();
   Goal goal = accuracy_.goal(state_.precision, step.single, unpivoted);
   goal.refine_probe |= may_be_unstable();
   if (may_be_unstable() && !unpivoted && !settings_.tolerance) goal.unrefined = accuracy_.bound() / 4;

@@ -124,8 +124,6 @@ Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const S
       !entries.is_complex() &&
       all_of(threads, entries.n, [&](Index i) { return scaling.row[i] == scaling.column[i]; }) &&
       cpu::is_nearly_symmetric(prepared.on_host(entries), threads);
-  if (prepared.symbolic->tree && !pivots_on_trees && (!properties.symmetric || !prepared.multipliers.empty()))
-    prepared.symbolic = prepared.for_ldlt = problem.as_band();
   if (prepared.symbolic->tiles && !pivots_on_trees && properties.symmetric && !prepared.multipliers.empty())
     prepared.for_ldlt = std::make_shared<Symbolic>(
         delay_multipliers(*entries.structure, *prepared.symbolic, prepared.multipliers, problem.settings.threads));

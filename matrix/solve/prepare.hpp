@@ -29,10 +29,6 @@ struct Problem {
   Aim aim = Aim::solve;
   std::shared_ptr<const DeviceCopy> resident = {};  ///< if the entries were loaded as they were written
 
-  std::shared_ptr<const Symbolic> as_band() const {
-    return analyse(*entries.structure, Storage::band, settings.ordering, settings.threads);
-  }
-
   Problem with(const Settings& other, Aim purpose) const {
     return {entries, other, names, progress, is_triangular, storage, purpose};
   }
@@ -41,7 +37,8 @@ struct Problem {
   std::string name(Index row, Index col) const;
 };
 
-/// Whether the engine and the settings let a sparse matrix that needs pivots have a tree.
+/// Whether the engine and the settings let a sparse matrix that needs pivots have a tree. It is true of any
+/// matrix that has a tree already.
 bool may_pivot_on_a_tree(const Problem& problem, bool takes_trees);
 
 /// Immutable, so clones share it.

@@ -33,8 +33,7 @@ bool Factoring::fall_back(bool broke_down, const std::string& trouble) {
     history_.needs_lu = next->method == Factorization::lu;
     if (history_.needs_lu) note_fallback(fmt::format("factors of the symmetric part {}, so LU took over", trouble));
   } else if (from.method != Factorization::cholesky && from.route != Route::kept) {
-    const char* remedy =
-        next->method == from.method ? "a band with pivoting took over" : "LU with partial pivoting took over";
+    const char* remedy = "LU with partial pivoting took over";
     if (next->route == Route::matched) remedy = "the rows were matched to the columns";
     if (next->route == Route::delayed) remedy = "pivots were delayed";
     note_fallback(from.on_tree() ? fmt::format("{} factors on the tree {}, so {}", method, trouble, remedy)

@@ -18,7 +18,6 @@ bool Factoring::keeps_band(const Symbolic& symbolic, Factorization method) const
 std::vector<Route> Factoring::routes_for(Factorization method) const {
   if (keeps_band(*prepared().symbolic, method)) return {Route::plain};
   if (method == Factorization::cholesky) return {Route::tree};
-  if (!pivots_on_trees()) return {Route::tree, Route::plain};
   std::vector<Route> routes;
   if (history_.pivots && history_.pivots_method == method) routes.push_back(Route::kept);
   routes.push_back(Route::tree);
@@ -59,10 +58,8 @@ void Factoring::lay_out() {
   const Attempt step = attempt();
   if (step.symbolic) return;
   std::shared_ptr<const Symbolic> symbolic = history_.pivots;
-  if (step.route == Route::plain) {
+  if (step.route == Route::plain)
     symbolic = step.method == Factorization::ldlt ? prepared().for_ldlt : prepared().symbolic;
-    if (symbolic->tree) symbolic = problem_.as_band();
-  }
   if (step.route == Route::tree) symbolic = first_tree(step.method);
   if (step.route == Route::matched) symbolic = matched_tree();
   if (step.route == Route::delayed)
