@@ -64,7 +64,11 @@ if(GUSSET_CUDA AND CMAKE_CUDA_COMPILER)
 endif()
 if(GUSSET_CUDA AND CMAKE_CUDA_COMPILER)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-virtual 90-real)  # on any card but Hopper, the driver compiles one
+    # Real code for each, since a driver that is older than the toolkit cannot compile PTX. Ada runs that of 8.6.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 90)
+    if(banner MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.8)
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 90-real 100-real 120)
+    endif()
   endif()
   enable_language(CUDA)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows these only from 3.25.2

@@ -11,7 +11,7 @@
 #include "matrix/backend/engine.hpp"
 
 /// A module libgusset_NAME.so exports `extern "C" gusset::detail::Backend* GUSSET_BACKEND_ENTRY()`.
-#define GUSSET_BACKEND_ENTRY gusset_backend_v2
+#define GUSSET_BACKEND_ENTRY gusset_backend_v3
 
 #define GUSSET_QUOTE(name) #name
 #define GUSSET_NAME_OF(macro) GUSSET_QUOTE(macro)
@@ -84,7 +84,7 @@ GUSSET_API void register_backend(const std::string& name, Backend& backend);
 GUSSET_API Backend& find_backend(const std::string& name);
 
 /// Another entry point of that back end's module; null if it has none.
-void* module_entry(const std::string& name, const char* entry);
+GUSSET_API void* module_entry(const std::string& name, const char* entry);
 
 /// Null unless the settings name a back end of several processes.
 Ranks* ranks_of(const Settings& settings);

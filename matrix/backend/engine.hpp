@@ -87,6 +87,9 @@ struct FactorOptions {
   /// Refinement and double factors stand behind these, so they may be a little less accurate than floats, and may
   /// break down where floats would not.
   bool rough = false;
+
+  /// If it is not zero, the factors may take only so many bytes of the engine's memory, and the rest stay on the host.
+  Bytes room = 0;
 };
 
 /// What a factorization would take on an engine. Nothing is allocated to find out.
@@ -96,6 +99,10 @@ struct Estimate {
   Bytes copy = 0;                ///< for `load`; zero if the entries are read where they lie
   Bytes factors = 0;             ///< at the peak of `factor`
   bool overlaps_upload = false;  ///< `load_and_factor` is faster than the two in turn
+
+  Bytes least_room = 0;         ///< for FactorOptions::room; zero if the factors cannot do with less than all
+  Bytes on_host = 0;            ///< what they would then still have to take there
+  bool leaves_entries = false;  ///< they then need no `load`, and a full matrix gets LU for LDL'
 };
 
 /// Factors exist only if the factorization succeeded. Immutable, so clones share them, each with its own engine.
@@ -140,6 +147,9 @@ class GUSSET_API Engine {
 
   /// Throws MemoryShortage unless this much is free.
   virtual void require(std::string_view what, Bytes needed) = 0;
+
+  /// What is free, for an engine whose factors can do with a room.
+  virtual Bytes available() { return 0; }
 
   virtual std::shared_ptr<const DeviceCopy> load(const Entries& entries) = 0;
 

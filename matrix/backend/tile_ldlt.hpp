@@ -14,11 +14,13 @@
 namespace gusset::detail {
 
 /// Rows are one longer than the tile, to spread a column over the GPU's memory banks and the CPU's cache sets.
-struct PivotingTile {
-  double a[tile_size][tile_size + 1];  ///< symmetric, both triangles; destroyed
-  double w[tile_size][tile_size + 1];
-  double pivot[tile_size];  ///< their product is det A, and their signs are S
+template <class Real>
+struct PivotingTileOf {
+  Real a[tile_size][tile_size + 1];  ///< symmetric, both triangles; destroyed
+  Real w[tile_size][tile_size + 1];
+  Real pivot[tile_size];  ///< their product is det A, and their signs are S
 };
+using PivotingTile = PivotingTileOf<double>;
 
 /// A Team is the threads that share the tile. All of them call this, and all get the same result:
 ///   each(f)      calls f(i) once for each i in [0, tile_size), in any thread
@@ -26,8 +28,8 @@ struct PivotingTile {
 ///   largest(f)   the first i with the largest f(i), in every thread
 ///   sync()       a barrier
 /// Returns the place of a zero pivot, or -1.
-template <class Team>
-GUSSET_HOST_DEVICE int factor_indefinite_tile(const Team& team, PivotingTile& tile) {
+template <class Team, class Real>
+GUSSET_HOST_DEVICE int factor_indefinite_tile(const Team& team, PivotingTileOf<Real>& tile) {
   auto& a = tile.a;
   auto& w = tile.w;
   team.each_row([&](int i) { team.each_column([&](int j) { w[i][j] = i == j ? 1 : 0; }); });
@@ -35,22 +37,22 @@ GUSSET_HOST_DEVICE int factor_indefinite_tile(const Team& team, PivotingTile& ti
 
   std::uint64_t done = 0;
   const auto open = [&](int i) { return (done >> i & 1) == 0; };
-  const auto magnitude = [](double value) { return value == value ? fabs(value) : 0.0; };
+  const auto magnitude = [](Real value) { return value == value ? std::abs(value) : 0; };
   const auto partner = [&](int p) {
-    return team.largest([&](int i) { return open(i) ? (i == p ? 0 : magnitude(a[p][i])) : -1.0; });
+    return team.largest([&](int i) { return open(i) ? (i == p ? 0 : magnitude(a[p][i])) : -1; });
   };
   int failed = -1;
   for (int step = 0; step < tile_size; ++step) {
-    int p = team.largest([&](int i) { return open(i) ? magnitude(a[i][i]) : -1.0; });
+    int p = team.largest([&](int i) { return open(i) ? magnitude(a[i][i]) : -1; });
     int q = partner(p);
-    if (fabs(a[p][q]) > 2 * fabs(a[p][p])) {
+    if (std::abs(a[p][q]) > 2 * std::abs(a[p][p])) {
       // No diagonal entry will do. Walk to an entry that is the largest of its row and column, and add +-row and
       // column q to row and column p: a congruence of determinant one that puts at least 2 |a_pq| on the diagonal.
-      for (int next = partner(q); fabs(a[q][next]) > fabs(a[p][q]); next = partner(q)) {
+      for (int next = partner(q); std::abs(a[q][next]) > std::abs(a[p][q]); next = partner(q)) {
         p = q;
         q = next;
       }
-      const double sign = (a[p][q] < 0) == (a[p][p] + a[q][q] < 0) ? 1 : -1;
+      const Real sign = (a[p][q] < 0) == (a[p][p] + a[q][q] < 0) ? 1 : -1;
       team.sync();
       team.each([&](int j) {
         a[p][j] += sign * a[q][j];
@@ -60,17 +62,17 @@ GUSSET_HOST_DEVICE int factor_indefinite_tile(const Team& team, PivotingTile& ti
       team.each([&](int i) { a[i][p] += sign * a[i][q]; });
       team.sync();
     }
-    double pivot = a[p][p];
-    if (!(fabs(pivot) > 0)) {
+    Real pivot = a[p][p];
+    if (!(std::abs(pivot) > 0)) {
       failed = failed < 0 ? p : failed;
       pivot = 1;
     }
     done |= std::uint64_t{1} << p;
     team.sync();
-    const double inverse = 1 / pivot;
+    const Real inverse = 1 / pivot;
     team.each_row([&](int i) {
       if (!open(i)) return;
-      const double coupling = a[p][i];
+      const Real coupling = a[p][i];
       team.each_column([&](int j) {
         a[i][j] -= coupling * a[p][j] * inverse;  // in this order a stays symmetric to the last bit
         w[i][j] -= coupling * inverse * w[p][j];
@@ -82,7 +84,7 @@ GUSSET_HOST_DEVICE int factor_indefinite_tile(const Team& team, PivotingTile& ti
     team.sync();
   }
   team.each_row([&](int i) {
-    const double scale = 1 / sqrt(fabs(tile.pivot[i]));
+    const Real scale = 1 / std::sqrt(std::abs(tile.pivot[i]));
     team.each_column([&](int j) { w[i][j] *= scale; });
   });
   team.sync();

@@ -1,5 +1,8 @@
 // The module's entry point: the back end named "cuda".
+#include <map>
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "matrix/backend/backend.hpp"
 #include "matrix/cuda/borrowed.hpp"
@@ -28,16 +31,37 @@ int device_of(const Settings& settings) {
   return settings.device;
 }
 
+/// Only the want of code for the card is a verdict on the build: a device that is busy or full may serve later.
+cudaError_t try_kernels(int device) {
+  int hosts_device = 0;
+  GUSSET_CUDA(cudaGetDevice(&hosts_device));
+  const cudaError_t status = cudaSetDevice(device) == cudaSuccess ? load_a_kernel() : cudaSuccess;
+  cudaSetDevice(hosts_device);
+  cudaGetLastError();
+  const bool no_code = status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
+                       status == cudaErrorInvalidDeviceFunction || status == cudaErrorJitCompilationDisabled;
+  return no_code ? status : cudaSuccess;
+}
+
 class DeviceBackend final : public Backend, public DeviceMemory {
  public:
   std::vector<std::string> devices() override {
     std::vector<std::string> descriptions;
+    std::map<int, cudaError_t> loads;  // by compute capability, so that few devices are started to find out
     for (int device = 0; device < device_count(); ++device) {
       cudaDeviceProp properties{};
       GUSSET_CUDA(cudaGetDeviceProperties(&properties, device));
-      descriptions.push_back(fmt::format("{}, compute capability {}.{}, {:.1f} GB", properties.name, properties.major,
-                                         properties.minor, double(properties.totalGlobalMem) / 1e9));
+      std::string& text = descriptions.emplace_back(fmt::format("{}, compute capability {}.{}, {:.1f} GB",
+                                                                properties.name, properties.major, properties.minor,
+                                                                double(properties.totalGlobalMem) / 1e9));
+      const int capability = 10 * properties.major + properties.minor;
+      if (!loads.contains(capability)) loads[capability] = try_kernels(device);
+      if (loads[capability] != cudaSuccess)
+        text += fmt::format(", which cannot run this build's kernels ({}); build with CUDAARCHS={}",
+                            cudaGetErrorString(loads[capability]), capability);
     }
+    if (std::ranges::none_of(loads, [](const auto& entry) { return entry.second == cudaSuccess; }))
+      unavailable(fmt::format("{}", fmt::join(descriptions, "; ")));
     return descriptions;
   }
 

@@ -1,6 +1,8 @@
-// What suits which GPU. The rules for data-centre cards come from measurements on an H200; those for the others
-// follow from the cards' rates of arithmetic.
+// What suits which GPU. The rules come from measurements on Hopper, and are carried to other cards by their properties.
 #pragma once
+
+#include <algorithm>
+#include <cmath>
 
 #include "matrix/backend/engine.hpp"
 #include "matrix/symbolic/layouts.hpp"
@@ -18,15 +20,24 @@ struct Card {
   int minor = 0;
   int double_slowdown = 0;  ///< how many float operations take the time of one in double
   int multiprocessors = 0;
-  int shared_bytes = 0;  ///< the most that a block can ask for
+  int shared_bytes = 0;     ///< the most that a block can ask for
+  double clock = 0;         ///< in hertz
+  double bandwidth = 0;     ///< of its memory, in bytes a second
+  Bytes memory = HUGE_VAL;  ///< only that of an imposed card is finite: the driver knows what a real one has free
 
   bool fast_doubles() const { return double_slowdown <= 4; }
 
-  /// The tile kernels need the FP64 matrix instructions, asynchronous copies and 75 kB of shared memory.
-  bool runs_tile_kernel() const { return major >= 8; }
-
   /// Three FP16 products stand for one in float. Only data-centre cards run them more than three times as fast.
-  bool split_products_pay() const { return runs_tile_kernel() && fast_doubles(); }
+  bool split_products_pay() const { return major >= 8 && fast_doubles(); }
+
+  /// At the peak, and without tensor cores.
+  double float_flops() const {
+    const int lanes = major > 8 || (major == 8 && minor > 0) ? 128 : 64;
+    return 2.0 * lanes * multiprocessors * clock;
+  }
+
+  /// Bytes a second from or to pinned memory, over sixteen lanes of the PCI Express of its generation.
+  double bus() const { return major >= 9 ? 5e10 : (major == 8 ? 2.4e10 : 1.2e10); }
 
   /// A leaf's blocks wait for each other, so the card must run them all at once. Otherwise cuSOLVER takes the matrix.
   bool holds_lu_leaf(Index n, Scalar scalar) const {
@@ -38,7 +49,7 @@ struct Card {
 /// Whether a full matrix gets our own factorization by panels. Below these sizes the chain of panels takes longer than
 /// cuSOLVER's whole Cholesky or LU.
 inline bool in_panels(const Card& card, Index n, const FactorOptions& options) {
-  if (options.kernels != Kernels::tuned || options.symbolic->is_sparse()) return false;
+  if (options.kernels != Kernels::tuned || options.symbolic->is_sparse() || options.room > 0) return false;
   if (options.method == Factorization::ldlt) return true;
   if (!card.split_products_pay()) return false;
   if (options.method == Factorization::lu) return n >= 768 && card.holds_lu_leaf(n, options.scalar);
@@ -50,14 +61,43 @@ inline bool on_tensor_cores(const Card& card, Index n, const FactorOptions& opti
   return options.rough && n >= 4096 && card.split_products_pay() && in_panels(card, n, options);
 }
 
-/// For a sparse matrix. The tile kernel computes in double whatever it stores. So where floats are faster, it beats
-/// cuSOLVER only while the band is so narrow that latency rules.
+/// For a band. The tile kernel takes three tensor products for one in float. So where those are slow, it beats cuSOLVER
+/// only while the band is so narrow that latency rules.
 inline bool is_tiled(const Card& card, const FactorOptions& options) {
   constexpr Index widest = 1000;
   if (!options.symbolic->tiles || options.method == Factorization::lu) return false;
   if (options.method == Factorization::ldlt) return true;
-  return options.kernels == Kernels::tuned && card.runs_tile_kernel() &&
+  return options.kernels == Kernels::tuned &&
          (card.split_products_pay() || options.symbolic->tiles->half_bandwidth <= widest);
+}
+
+/// The global memory for pivots within diagonal tiles, where those take more than a block's shared memory: on Turing,
+/// two tiles of doubles or one of complex doubles.
+inline Index spill_bytes(const Card& card, const FactorOptions& options) {
+  constexpr int each = 75'776;
+  const bool large = options.symbolic->tree ? options.scalar == Scalar::complex_double
+                                            : options.symbolic->tiles && options.method == Factorization::ldlt &&
+                                                  (options.scalar == Scalar::double_ || card.fast_doubles());
+  return large && card.shared_bytes < each + 8192 ? Index{card.multiprocessors} * each : 0;
+}
+
+/// The card of gpu_rates.
+constexpr Card reference_card{9, 0, 2, 132, 232'448, 1.98e9, 4.8e12};
+
+/// Each of the reference card's rates keeps its share of the peak. Slow doubles hold a kernel back before anything else
+/// does, so they run near theirs.
+inline Rates carried_to(const Card& card, Rates rates, bool in_floats, bool own_kernels) {
+  const double share = card.float_flops() / reference_card.float_flops();
+  const double in_double = card.split_products_pay() ? HUGE_VAL : 0.8 * card.float_flops() / card.double_slowdown;
+  const double products = own_kernels && !card.split_products_pay() ? share / 2 : share;
+  const double most = in_floats ? HUGE_VAL : in_double;
+  rates.factor_flops = std::min(rates.factor_flops * products, most);
+  rates.solve_flops = std::min(rates.solve_flops * products, most);
+  rates.product_flops = std::min(rates.product_flops * share, in_double);
+  rates.per_column *= reference_card.clock / card.clock * (in_floats || card.fast_doubles() ? 1 : 4);
+  rates.bandwidth *= card.bandwidth / reference_card.bandwidth;
+  rates.intake = std::min(rates.intake, 0.8 * card.bus());
+  return rates;
 }
 
 inline Rates rates_of(const Card& card, const Work& work, const FactorOptions& options) {
@@ -75,15 +115,11 @@ inline Rates rates_of(const Card& card, const Work& work, const FactorOptions& o
     rates.start += 3e-4;
     if (work.method != Factorization::cholesky) rates.per_column *= 1.15;  // less of the chain is hidden
   }
-  if (card.split_products_pay()) return rates;
-  // Elsewhere the plain routines run at about a third of those rates in floats, and slower in doubles.
-  const double in_double = card.double_slowdown;
-  const double slowdown = 3 * (is_single(work.scalar) && !is_tiled(card, options) ? 1 : in_double);
-  rates.factor_flops /= slowdown;
-  rates.solve_flops /= slowdown;
-  rates.product_flops /= 3 * in_double;
-  rates.bandwidth /= 4;
-  return rates;
+  return carried_to(card, rates, is_single(work.scalar), work.tree || is_tiled(card, options));
 }
+
+/// The module exports `extern "C" void gusset_impose_card(const Card*)`, for tests. From then on every device is taken
+/// for that card, and gives no more memory or shared memory than it would. Null ends that. No matrix may be alive.
+constexpr const char* impose_card_entry = "gusset_impose_card";
 
 }  // namespace gusset::detail::cuda

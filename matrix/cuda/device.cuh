@@ -18,6 +18,11 @@ inline unsigned blocks_for(Index count, Index per_block = block_threads) {
 __device__ inline Index thread_index() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
 
 template <class T>
+__device__ T* own_share(Spill spill) {
+  return reinterpret_cast<T*>(spill.data + Index{blockIdx.x} * spill.each);
+}
+
+template <class T>
 __device__ T& at(const MatrixView<T>& view, Index row, Index col) {
   return view.data[row + col * view.stride];
 }

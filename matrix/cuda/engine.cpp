@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "matrix/backend/backend.hpp"
 #include "matrix/base/tasks.hpp"
 #include "matrix/cuda/borrowed.hpp"
 #include "matrix/cuda/sparse/tree_kernels.hpp"
 #include "matrix/cuda/vendor.hpp"
-#include "matrix/symbolic/front_tree.hpp"
 
 namespace gusset::detail::cuda {
 namespace {
@@ -46,7 +46,7 @@ class DeviceEngine final : public Engine, public VectorOps {
     current_.emplace(device_);
     try {
       if (!context_) context_ = Context::lease(device_);
-      if (!space_) space_.emplace(DeviceWorkspace{*context_});
+      if (!space_) space_.emplace(DeviceWorkspace{*context_, threads_});
     } catch (...) {
       leave();
       throw;
@@ -64,9 +64,11 @@ class DeviceEngine final : public Engine, public VectorOps {
     if (needed > worth_asking) require_memory(what, needed, context_->available(), fmt::format("on GPU {}", device_));
   }
 
+  Bytes available() override { return context_->available(); }
+
   VectorOps& vectors() override { return *this; }
 
-  bool takes_trees() override { return card_of(device_).runs_tile_kernel(); }
+  bool takes_trees() override { return true; }
 
   Estimate estimate(const Entries& entries, const FactorOptions& options) override {
     const Card& card = card_of(device_);
@@ -76,15 +78,17 @@ class DeviceEngine final : public Engine, public VectorOps {
     Estimate result{work, rates_of(card, work, options), entries.foreign ? 0 : entries.bytes()};
     if (entries.foreign) result.rates.intake = result.rates.bandwidth / 3;
     if (entries.lower) result.rates.intake *= 2;
-    if (!work.sparse) {
+    if (work.tree || (!work.sparse && options.room > 0)) {
+      add(result, work.tree ? tree_footprint(card, options) : streamed_full_footprint(n, options));
+      if (!work.tree) leave_on_host(result, entries);
+    } else if (!work.sparse) {
       result.factors = bytes_to_factor_full(card, n, options) + 8 * Bytes(reduction_scratch({n}));
+      if (!entries.foreign) result.least_room = streamed_full_footprint(n, options).least_room;
       result.overlaps_upload = on_tensor_cores(card, n, options) && options.method == Factorization::cholesky &&
                                entries.lower && !entries.foreign;
-    } else if (const auto& tree = options.symbolic->tree) {
-      result.factors =
-          bytes_of(options.scalar) * work.factor_entries + Bytes(tree->index_bytes() + 8 * entries.length());
     } else if (const auto& tiles = options.symbolic->tiles; tiled) {
-      result.factors = (bytes_of(options.scalar) * tile_entries + 24) * (Bytes(tiles->tiles()) + tiles->rows());
+      result.factors = (bytes_of(options.scalar) * tile_entries + 24) * (Bytes(tiles->tiles()) + tiles->rows()) +
+                       Bytes(spill_bytes(card, options));
     } else {
       result.factors = bytes_of(options.scalar) * Bytes(n) * Bytes(band_height(n, options));
     }
@@ -142,6 +146,7 @@ class DeviceEngine final : public Engine, public VectorOps {
 
   CheckedEntries check_entries(const ScaledMatrix& matrix, Check level) override {
     const ProfilerRange range("gusset: check entries");
+    if (!matrix.resident) return host().check_entries(matrix, level);
     const Index n = matrix.entries.n;
     double* diagonal = space_->vectors.reserve(*context_, n);
     const DeviceMatrix A = on_device(matrix);
@@ -163,6 +168,7 @@ class DeviceEngine final : public Engine, public VectorOps {
   void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Block X, Block first,
                    Block second) override {
     const ProfilerRange range(kind == Reduction::product ? "gusset: residual" : "gusset: scale");
+    if (!matrix.resident) return reduce_on_host(matrix, kind, transposed, X, first, second);
     const DeviceMatrix A = on_device(matrix);
     const bool complex = matrix.entries.is_complex();
     if (complex && A.offsets != nullptr)
@@ -178,8 +184,10 @@ class DeviceEngine final : public Engine, public VectorOps {
 
   Factored factor(const ScaledMatrix& matrix, const FactorOptions& options) override {
     const ProfilerRange range("gusset: factor");
+    if (options.room == 0) space_->host_factors.release();
+    if (options.room > 0 && !options.symbolic->tree) return factor_streamed_full(*space_, on_host(matrix), options);
     const DeviceMatrix A = on_device(matrix);
-    if (options.symbolic->tree) return factor_tree(*space_, A, options, threads_, tree_);
+    if (options.symbolic->tree) return factor_tree(*space_, A, options, tree_);
     if (!options.symbolic->band) return factor_full(*space_, A, options, [](Index /*columns*/) {});
     if (!is_tiled(context_->card(), options)) return factor_band(*space_, A, options);
     if (!layout_ || layout_->host != options.symbolic->tiles)
@@ -233,8 +241,54 @@ class DeviceEngine final : public Engine, public VectorOps {
  private:
   cudaStream_t stream() const { return context_->stream(); }
 
+  /// A factorization hides about half of its transfers. A solve is nothing else.
+  void add(Estimate& estimate, const Footprint& footprint) const {
+    const double bus = card_of(device_).bus();
+    estimate.factors = footprint.on_card;
+    estimate.least_room = footprint.least_room;
+    estimate.on_host = space_ ? space_->host_factors.shortfall(footprint.on_host) : footprint.on_host;
+    estimate.rates.start += footprint.sent_to_factor / bus / 2;
+    estimate.rates.per_pass += footprint.sent_to_solve / bus;
+  }
+
+  // ---- For a full matrix that stays on the host. Its own memory is no slower than the bus. ----
+
+  void leave_on_host(Estimate& estimate, const Entries& entries) const {
+    const Rates own = cpu_rates(estimate.work, threads_);
+    estimate.copy = 0;
+    estimate.leaves_entries = true;
+    estimate.rates.intake = own.intake;
+    estimate.rates.product_flops = own.product_flops;
+    estimate.rates.per_pass += entries.bytes() / own.bandwidth;
+  }
+
+  Engine& host() {
+    if (!host_) host_ = find_backend(host_backend).engine({.threads = threads_});
+    return *host_;
+  }
+
+  ScaledMatrix on_host(ScaledMatrix matrix) {
+    for (auto* scales : {&matrix.row_scale, &matrix.column_scale}) {
+      const auto copy = std::make_shared<std::vector<double>>(space_->on_host(scales->get(), matrix.entries.length()));
+      *scales = {copy, copy->data()};
+    }
+    return matrix;
+  }
+
+  void reduce_on_host(const ScaledMatrix& matrix, Reduction kind, bool transposed, Block X, Block first, Block second) {
+    const Index size = first.rows * first.cols;
+    std::vector<double> x = X.cols > 0 ? space_->on_host(X.data, X.rows * X.cols) : std::vector<double>();
+    std::vector<double> results(2 * size);
+    const Block both{results.data(), first.rows, 2 * first.cols};
+    host().reduce_rows(on_host(matrix), kind, transposed, {x.data(), X.rows, X.cols}, both.columns(0, first.cols),
+                       both.columns(first.cols, first.cols));
+    assign(first, std::span(results).first(size));
+    assign(second, std::span(results).last(size));
+  }
+
   int device_;
   int threads_;
+  std::unique_ptr<Engine> host_;
   std::optional<CurrentDevice> current_;
   Context::Lease context_;
   std::optional<DeviceWorkspace> space_;

@@ -5,7 +5,7 @@
 
 #include "matrix/backend/engine.hpp"
 #include "matrix/cuda/kernels.hpp"
-#include "matrix/cuda/runtime.hpp"
+#include "matrix/cuda/streaming.hpp"
 #include "matrix/symbolic/layouts.hpp"
 
 namespace gusset::detail::cuda {
@@ -13,11 +13,13 @@ namespace gusset::detail::cuda {
 /// What one matrix lends to the factors, which clones share and so cannot hold any of it.
 struct DeviceWorkspace {
   Context& context;
+  int threads = 1;
   Buffer<double> vectors = {};     ///< kept from one solve to the next
   Buffer<std::byte> library = {};  ///< cuSOLVER's workspace
   std::vector<std::byte> library_on_host = {};
   Buffer<int> info = {};
   Buffer<std::byte> arguments = {};
+  HostFactorMemory host_factors = {};
 
   cudaStream_t stream() const { return context.stream(); }
 
@@ -59,12 +61,32 @@ struct DeviceWorkspace {
   }
 };
 
+/// For the length of a factorization.
+struct SpillMemory {
+  SpillMemory(Context& context, const FactorOptions& options) {
+    if (const Index bytes = spill_bytes(context.card(), options); bytes > 0) buffer = {context, bytes};
+    shares = {buffer.data(), int(buffer.bytes() / context.card().multiprocessors)};
+  }
+
+  Buffer<std::byte> buffer;
+  Spill shares;
+};
+
 /// Of a GPU's engine, while it is entered.
 DeviceWorkspace& workspace_of(VectorOps& vectors);
 
 inline Expansion expansion_for(const FactorOptions& options) {
   return {options.method != Factorization::lu, options.average, options.shift, options.hermitian, options.shift_pivots};
 }
+
+/// The memory that factors take, and what passes over the bus if they have a FactorOptions::room.
+struct Footprint {
+  Bytes on_card = 0;
+  Bytes least_room = 0;
+  Bytes on_host = 0;
+  Bytes sent_to_factor = 0;
+  Bytes sent_to_solve = 0;
+};
 
 /// arrive(count) holds the stream back until the first `count` columns of the entries are on the device.
 using Arrival = std::function<void(Index columns)>;
@@ -73,6 +95,10 @@ using Arrival = std::function<void(Index columns)>;
 Factored factor_full(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options,
                      const Arrival& arrive);
 Bytes bytes_to_factor_full(const Card& card, Index n, const FactorOptions& options);
+
+/// Cholesky or LU within a room. The entries and their scales are the host's.
+Factored factor_streamed_full(DeviceWorkspace& space, const ScaledMatrix& on_host, const FactorOptions& options);
+Footprint streamed_full_footprint(Index n, const FactorOptions& options);
 
 /// Reduction::product for a full matrix and many columns.
 void multiply_in_panels(DeviceWorkspace& space, const DeviceMatrix& A, bool transposed, Block X, Block product,
@@ -103,7 +129,8 @@ Factored factor_tiles(DeviceWorkspace& space, const DeviceMatrix& matrix, const 
 struct DeviceTree;
 
 /// Any method, real or complex, on a FrontTree. A matrix keeps `tree` while only its values change.
-Factored factor_tree(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options, int threads,
+Factored factor_tree(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options,
                      std::shared_ptr<const DeviceTree>& tree);
+Footprint tree_footprint(const Card& card, const FactorOptions& options);
 
 }  // namespace gusset::detail::cuda

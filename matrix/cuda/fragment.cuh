@@ -46,8 +46,27 @@ struct Fragment {
   }
 
   /// this += a b'. The instruction numbers its inner index t, t + 4 where the lanes hold 2 t, 2 t + 1; since both
-  /// operands are renumbered alike, the sum is the same. See Card::runs_tile_kernel for the cards that have it.
+  /// operands are renumbered alike, the sum is the same.
   __device__ void add_product(const Fragment& a, Pair<Real> b);
+
+  /// The same for cards before Ampere, which lack those instructions: each lane fetches its two rows of a and of b.
+  __device__ void add_product_by_shuffles(const Fragment& a, Pair<Real> b) {
+    const auto of_lane = [](Pair<Real> pair, int row, int t) {
+      return Pair<Real>{__shfl_sync(whole_warp, pair.x, 4 * row + t), __shfl_sync(whole_warp, pair.y, 4 * row + t)};
+    };
+    const auto add = [](Real& sum, Pair<Real> left, Pair<Real> right) {
+      sum = fma(left.y, right.y, fma(left.x, right.x, sum));
+    };
+#pragma unroll
+    for (int t = 0; t < 4; ++t) {
+      const Pair<Real> upper = of_lane(a.top, lane_row(), t), lower = of_lane(a.bottom, lane_row(), t);
+      const Pair<Real> first = of_lane(b, lane_column(), t), second = of_lane(b, lane_column() + 1, t);
+      add(top.x, upper, first);
+      add(top.y, upper, second);
+      add(bottom.x, lower, first);
+      add(bottom.y, lower, second);
+    }
+  }
 };
 
 template <>
@@ -68,7 +87,7 @@ __device__ inline void Fragment<double>::add_product(const Fragment& a, double2 
   quarter(top, a.top.y, b.y);
   quarter(bottom, a.bottom.y, b.y);
 #else
-  __trap();
+  add_product_by_shuffles(a, b);
 #endif
 }
 
@@ -92,7 +111,7 @@ __device__ inline void Fragment<float>::add_product(const Fragment& a, float2 b)
   top = {top.x + sum.top.x, top.y + sum.top.y};
   bottom = {bottom.x + sum.bottom.x, bottom.y + sum.bottom.y};
 #else
-  __trap();
+  add_product_by_shuffles(a, b);
 #endif
 }
 
@@ -103,9 +122,13 @@ __device__ void add_product(Fragment<Real>& re, Fragment<Real>& im, const Fragme
   if constexpr (parts == 2) im.add_product(a, {b.y, b.x});
 }
 
-/// Starts to copy two entries to shared memory, or zeros if they are not `present`, when `from` may be any address. It
-/// is committed and awaited as
-/// __pipeline_memcpy_async is.
+/// Copies two entries, or zeros if they are not `present`, when `from` may be any address.
+template <class F>
+__device__ void copy_pair(F* to, const F* from, bool present) {
+  *reinterpret_cast<Pair<F>*>(to) = present ? __ldcg(reinterpret_cast<const Pair<F>*>(from)) : Pair<F>{};
+}
+
+/// Starts the same, to shared memory. It is committed and awaited as __pipeline_memcpy_async is.
 template <class F>
 __device__ void start_pair_copy(F* to, const F* from, bool present) {
 #if __CUDA_ARCH__ >= 800
@@ -118,7 +141,7 @@ __device__ void start_pair_copy(F* to, const F* from, bool present) {
                  : "memory");
   }
 #else
-  __trap();
+  copy_pair(to, from, present);
 #endif
 }
 

@@ -36,6 +36,21 @@ struct Expansion {
   bool shift_pivots = false;
 };
 
+// ---- runtime.cpp ----
+
+/// The most that a block can have on the current device.
+int most_shared_bytes();
+
+/// Lets a kernel take more than the 48 kB of shared memory that needs no asking.
+cudaError_t allow_shared_bytes(const void* kernel, int bytes);
+
+/// Where a kernel keeps what its blocks' shared memory cannot hold; see spill_bytes. There is a share for each
+/// multiprocessor, so it then runs one block on each.
+struct Spill {
+  std::byte* data = nullptr;
+  int each = 0;
+};
+
 // ---- entry_kernels.cu ----
 
 /// `found` and `place` start as all ones.
@@ -86,6 +101,9 @@ cudaError_t expand_complex(const DeviceMatrix& A, Expansion how, bool transposed
 cudaError_t conjugate(Block X, cudaStream_t stream);
 
 // ---- vector_kernels.cu ----
+
+/// Whether the current device can run the kernels as they were built.
+cudaError_t load_a_kernel();
 
 /// a for each column, then b. A few travel with the launch, which spares a copy.
 struct Coefficients {
@@ -190,6 +208,8 @@ struct TileData {
   F* inverses = nullptr;              ///< of the diagonal tiles
   double* pivots = nullptr;           ///< by place
   std::uint64_t* negative = nullptr;  ///< S, one bit a place; null for Cholesky
+  bool in_double = true;              ///< the arithmetic, even on floats
+  Spill spill = {};
 };
 
 /// The factorization's shared counters, which start as all ones. One flag for each tile follows them in memory.

@@ -115,6 +115,7 @@ struct Devices {
   std::mutex mutex;
   std::map<int, Device> by_number;
   std::atomic<bool> started{false};
+  std::optional<Card> imposed;
 };
 
 Devices& devices() {
@@ -165,13 +166,41 @@ const Card& card_of(int number) {
   const std::lock_guard lock(devices().mutex);
   auto& known = devices().by_number[number].card;
   if (known) return *known;
-  Card card;
-  GUSSET_CUDA(cudaDeviceGetAttribute(&card.major, cudaDevAttrComputeCapabilityMajor, number));
-  GUSSET_CUDA(cudaDeviceGetAttribute(&card.double_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, number));
-  GUSSET_CUDA(cudaDeviceGetAttribute(&card.multiprocessors, cudaDevAttrMultiProcessorCount, number));
-  GUSSET_CUDA(cudaDeviceGetAttribute(&card.minor, cudaDevAttrComputeCapabilityMinor, number));
-  GUSSET_CUDA(cudaDeviceGetAttribute(&card.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, number));
-  return known.emplace(card);
+  if (devices().imposed) return known.emplace(*devices().imposed);
+  const auto read = [&](cudaDeviceAttr attribute) {
+    int value = 0;
+    GUSSET_CUDA(cudaDeviceGetAttribute(&value, attribute, number));
+    return value;
+  };
+  return known.emplace(
+      Card{.major = read(cudaDevAttrComputeCapabilityMajor),
+           .minor = read(cudaDevAttrComputeCapabilityMinor),
+           .double_slowdown = read(cudaDevAttrSingleToDoublePrecisionPerfRatio),
+           .multiprocessors = read(cudaDevAttrMultiProcessorCount),
+           .shared_bytes = read(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+           .clock = 1e3 * read(cudaDevAttrClockRate),
+           .bandwidth = 2e3 * read(cudaDevAttrMemoryClockRate) * read(cudaDevAttrGlobalMemoryBusWidth) / 8});
+}
+
+extern "C" GUSSET_API void gusset_impose_card(const Card* card) {
+  const std::lock_guard lock(devices().mutex);
+  devices().imposed = card != nullptr ? std::optional(*card) : std::nullopt;
+  for (auto& entry : devices().by_number) entry.second.card.reset();
+}
+
+int most_shared_bytes() {
+  int device = 0;
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  return card_of(device).shared_bytes;
+}
+
+cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
+  if (devices().imposed) {
+    cudaFuncAttributes found{};
+    if (const cudaError_t status = cudaFuncGetAttributes(&found, kernel)) return status;
+    if (int(found.sharedSizeBytes) + bytes > most_shared_bytes()) return cudaErrorInvalidValue;
+  }
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
 }
 
 Context::Lease Context::lease(int number) {
@@ -272,7 +301,7 @@ Bytes Context::available() {
   GUSSET_CUDA(cudaMemGetInfo(&free, &total));
   GUSSET_CUDA(cudaMemPoolGetAttribute(device_.pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
   GUSSET_CUDA(cudaMemPoolGetAttribute(device_.pool, cudaMemPoolAttrUsedMemCurrent, &used));
-  return Bytes(free) + Bytes(reserved) - Bytes(used);
+  return std::min(Bytes(free) + Bytes(reserved), card().memory) - Bytes(used);
 }
 
 void Context::wait() {

@@ -79,7 +79,7 @@ const Card& card_of(int device);
 bool lies_on_device(const void* address, int device);
 
 /// A context's further streams.
-enum class Helper { look_ahead, upload };
+enum class Helper { look_ahead, upload, download };
 
 /// What all the matrices on one GPU share.
 struct Device;
@@ -171,7 +171,7 @@ class Context {
   Pinned staging_;
   bool pinned_busy_ = false;
   Event mark_;
-  std::array<std::unique_ptr<Context>, 2> helpers_;
+  std::array<std::unique_ptr<Context>, 3> helpers_;
 };
 
 /// A helper that is waited for when the scope ends, however it ends: only then may the memory that it used be freed.

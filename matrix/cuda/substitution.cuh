@@ -107,10 +107,11 @@ struct Ordered {
   }
 };
 
-/// results = inv(triangle) given, with a copy to `out`, which may have no rows.
+/// results = inv(triangle) given, with a copy to `out`, which may have no rows. Turing has room for only one tile of
+/// doubles ahead.
 template <class Triangle, int group>
 __global__ void __launch_bounds__(solve_threads)
-    substitute_kernel(Triangle triangle, Ordered given, Block results, Ordered out, unsigned* ticket) {
+    substitute_kernel(Triangle triangle, Ordered given, Block results, Ordered out, unsigned* ticket, bool one_ahead) {
   using F = typename Triangle::Scalar;
   using Mine = Share<Triangle>;
   extern __shared__ double2 two_tiles[];
@@ -123,7 +124,10 @@ __global__ void __launch_bounds__(solve_threads)
   const auto row = triangle.row(task / groups);
   const int left = task % groups * group;
   const int columns = min(group, int(results.cols) - left);
-  const auto copy_of = [&](int k) { return reinterpret_cast<F*>(two_tiles) + k % 2 * tile_size * Triangle::pitch; };
+  const int ahead = sizeof(F) == 8 && one_ahead ? 1 : 2;
+  const auto copy_of = [&](int k) {
+    return reinterpret_cast<F*>(two_tiles) + (k & (ahead - 1)) * tile_size * Triangle::pitch;
+  };
   const auto fetch = [&](int k) {
     if (k <= row.steps) {
       constexpr int each = 16 / sizeof(F);
@@ -139,12 +143,12 @@ __global__ void __launch_bounds__(solve_threads)
     __pipeline_commit();
   };
   const auto take = [&](int k) {
-    __pipeline_wait_prior(1);
+    ahead == 1 ? __pipeline_wait_prior(0) : __pipeline_wait_prior(1);
     __syncthreads();
     return Mine(copy_of(k));
   };
   fetch(0);
-  fetch(1);
+  if (ahead == 2) fetch(1);
 
   const Index place = Index{row.index} * tile_size + Mine::unknown();
   const Index from = given.row_of(place);
@@ -163,7 +167,7 @@ __global__ void __launch_bounds__(solve_threads)
     if (warp_index() < columns)
       await_unknowns(&at(results, source * tile_size, left + warp_index()), unknowns[warp_index()]);
     __syncthreads();
-    fetch(k + 2);
+    fetch(k + ahead);
 #pragma unroll
     for (int j = 0; j < group; ++j)
       if (j < columns) tile.add_product(sums[j], unknowns[j]);
@@ -187,16 +191,19 @@ __global__ void __launch_bounds__(solve_threads)
 }
 
 template <class Triangle>
-void substitute(const Triangle& triangle, Ordered given, Block results, Ordered out, unsigned* ticket,
-                cudaStream_t stream) {
+cudaError_t substitute(const Triangle& triangle, Ordered given, Block results, Ordered out, unsigned* ticket,
+                       cudaStream_t stream) {
   const int group = results.cols <= 2 ? int(results.cols) : 8;
   const auto kernel = group == 1 ? substitute_kernel<Triangle, 1>
                                  : (group == 2 ? substitute_kernel<Triangle, 2> : substitute_kernel<Triangle, 8>);
   const unsigned blocks = unsigned(results.rows / tile_size) * blocks_for(results.cols, group);
-  constexpr int bytes = 2 * tile_size * Triangle::pitch * sizeof(typename Triangle::Scalar);
+  constexpr int tile_bytes = tile_size * Triangle::pitch * sizeof(typename Triangle::Scalar);
+  const bool one_ahead = 2 * tile_bytes + 9000 > most_shared_bytes();
+  const int bytes = one_ahead ? tile_bytes : 2 * tile_bytes;
   if (bytes > 32'768)
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);  // or the launch fails
-  kernel<<<blocks, solve_threads, bytes, stream>>>(triangle, given, results, out, ticket);
+    if (const cudaError_t status = allow_shared_bytes(reinterpret_cast<const void*>(kernel), bytes)) return status;
+  kernel<<<blocks, solve_threads, bytes, stream>>>(triangle, given, results, out, ticket, one_ahead);
+  return cudaGetLastError();
 }
 
 struct NothingBetween {
@@ -213,10 +220,9 @@ cudaError_t substitute_twice(const First& first, const Second& second, Block X, 
   auto* tickets = reinterpret_cast<unsigned*>(scratch + 2 * padded * X.cols);
   if (const cudaError_t status = cudaMemsetAsync(scratch, 0xff, substitution_scratch(X) * sizeof(double), stream))
     return status;
-  substitute(first, {X, gather}, halfway, {}, tickets, stream);
+  if (const cudaError_t status = substitute(first, {X, gather}, halfway, {}, tickets, stream)) return status;
   between(halfway);
-  substitute(second, {halfway}, results, {X, scatter}, tickets + 1, stream);
-  return cudaGetLastError();
+  return substitute(second, {halfway}, results, {X, scatter}, tickets + 1, stream);
 }
 
 }  // namespace gusset::detail::cuda

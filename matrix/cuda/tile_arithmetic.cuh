@@ -160,9 +160,9 @@ struct BlockTeam {
   /// Every warp searches for itself, which spares a barrier.
   template <class Size>
   __device__ int largest(const Size& size) const {
-    const double low = size(lane_index());
-    const double high = size(lane_index() + 32);
-    double most = fmax(low, high);
+    const auto low = size(lane_index());
+    const auto high = size(lane_index() + 32);
+    auto most = fmax(low, high);
     for (int step = 16; step > 0; step /= 2) most = fmax(most, __shfl_xor_sync(whole_warp, most, step));
     const unsigned lows = __ballot_sync(whole_warp, low == most);
     const unsigned highs = __ballot_sync(whole_warp, high == most);
@@ -171,14 +171,14 @@ struct BlockTeam {
   __device__ void sync() const { __syncthreads(); }
 };
 
-template <class F>
-__device__ void finish_indefinite_diagonal(Held<double>& C, PivotingTile& work, TileData<F> data, int row,
+template <class Real, class F>
+__device__ void finish_indefinite_diagonal(Held<Real>& C, PivotingTileOf<Real>& work, TileData<F> data, int row,
                                            TileProgress* progress) {
-  for_held(C, [&](int i, int j, double entry) {
+  for_held(C, [&](int i, int j, Real entry) {
     if (i >= j) work.a[i][j] = work.a[j][i] = entry;
   });
   const int failed = factor_indefinite_tile(BlockTeam{}, work);
-  for_held(C, [&](int i, int j, double& entry) { entry = work.w[i][j]; });
+  for_held(C, [&](int i, int j, Real& entry) { entry = work.w[i][j]; });
 #pragma unroll
   for (int k = 0; k < tile_blocks; ++k) C[k].store(tile_at(data.inverses, row), k);
   if (threadIdx.x < tile_size) data.pivots[row * tile_size + threadIdx.x] = work.pivot[threadIdx.x];

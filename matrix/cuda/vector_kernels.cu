@@ -155,6 +155,13 @@ cudaError_t swap_rows(MatrixView<F> A, const std::int64_t* pivots, int count, bo
   });
 }
 
+__global__ static void empty_kernel() {}
+
+cudaError_t load_a_kernel() {
+  cudaFuncAttributes found{};
+  return cudaFuncGetAttributes(&found, reinterpret_cast<const void*>(empty_kernel));
+}
+
 template cudaError_t load_columns(MatrixView<float>, const double*, Block, int*, cudaStream_t);
 template cudaError_t measure_losses<float>(Block, const double*, const int*, double*, cudaStream_t);
 template cudaError_t store_columns(Block, const double*, const int*, MatrixView<float>, cudaStream_t);
@@ -168,5 +175,6 @@ template cudaError_t pick(const double*, Index, Index, double*, cudaStream_t);
 template cudaError_t pick(const int*, Index, Index, std::int64_t*, cudaStream_t);
 template cudaError_t swap_rows(MatrixView<float>, const std::int64_t*, int, bool, cudaStream_t);
 template cudaError_t swap_rows(MatrixView<double>, const std::int64_t*, int, bool, cudaStream_t);
+template cudaError_t swap_rows(MatrixView<double2>, const std::int64_t*, int, bool, cudaStream_t);
 
 }  // namespace gusset::detail::cuda

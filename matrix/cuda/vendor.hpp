@@ -35,13 +35,15 @@ cublasOperation_t adjoint(bool transposed) {
   return ComplexScalar<F> && transposed ? CUBLAS_OP_C : operation(transposed);
 }
 
-/// C = alpha op(A) B + beta C.
+/// C = alpha op(A) op(B) + beta C.
 template <class F>
-void gemm(DeviceWorkspace& space, F alpha, MatrixView<F> A, bool transposed, MatrixView<F> B, F beta, MatrixView<F> C) {
-  if (C.rows == 0 || C.cols == 0 || B.rows == 0) return;
+void gemm(DeviceWorkspace& space, F alpha, MatrixView<F> A, bool transposed, MatrixView<F> B, F beta, MatrixView<F> C,
+          bool b_transposed = false) {
+  const Index depth = b_transposed ? B.cols : B.rows;
+  if (C.rows == 0 || C.cols == 0 || depth == 0) return;
   const auto cublas_gemm = for_type<F>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64);
   alignas(16) F factors[] = {alpha, beta};
-  GUSSET_CUDA(cublas_gemm(space.context.blas(), adjoint<F>(transposed), CUBLAS_OP_N, C.rows, C.cols, B.rows,
+  GUSSET_CUDA(cublas_gemm(space.context.blas(), adjoint<F>(transposed), adjoint<F>(b_transposed), C.rows, C.cols, depth,
                           for_vendor(factors), for_vendor(A.data), A.stride, for_vendor(B.data), B.stride,
                           for_vendor(factors + 1), for_vendor(C.data), C.stride));
 }

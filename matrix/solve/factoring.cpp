@@ -20,7 +20,7 @@ Factoring::Factoring(Engine& engine, Workspace& workspace, const Problem& proble
       history_(history),
       earlier_history_(history),
       accuracy_(problem.settings, problem.entries),
-      planner_(engine, problem, columns) {}
+      planner_(engine, problem, columns, state.entries_stay) {}
 
 FactorOptions Factoring::options_before_loading(const Attempt& step, std::shared_ptr<const Symbolic> symbolic) const {
   const Scalar own = problem_.entries.scalar;
@@ -50,8 +50,12 @@ Precision Factoring::chosen_precision(const FactorOptions& single, const FactorO
     return settings_.precision;
   if (history_.why_not_mixed) return Precision::double_;
   if (settings_.precision == Precision::mixed) return Precision::mixed;
-  const bool wanted = planner_.mixed_pays(single, in_double, demand) || !planner_.has_room(in_double, loaded);
-  return wanted && planner_.has_room(single, loaded) ? Precision::mixed : Precision::double_;
+  if (planner_.mixed_pays(single, in_double, demand) && planner_.has_room(single, loaded)) return Precision::mixed;
+  if (planner_.has_room(in_double, loaded)) return Precision::double_;
+  const FactorOptions low = planner_.has_room(single, loaded) ? single : planner_.streamed(single, loaded);
+  const FactorOptions high = planner_.streamed(in_double, loaded);
+  const bool wanted = !planner_.has_room(high, loaded) || planner_.mixed_pays(low, high, demand);
+  return wanted && planner_.has_room(low, loaded) ? Precision::mixed : Precision::double_;
 }
 
 /// The method decides the memory, and the entries decide the method. So unless any would fit, they are looked at where
@@ -83,10 +87,13 @@ void Factoring::load(std::shared_ptr<const Symbolic> symbolic, const Demand& dem
   const FactorOptions in_double = options_before_loading({method, false}, priced);
   const bool single = chosen_precision(early.options, in_double, demand, false) != Precision::double_;
   // On a tree, the entries have the last word on the layout, and nothing large is taken to read them.
-  if (method != Factorization::lu || !priced->tree) planner_.require_room(single ? early.options : in_double, false);
+  FactorOptions plan = single ? early.options : in_double;
+  if (method != Factorization::lu || !priced->tree) plan = planner_.fitted(plan, false, demand);
 
-  const bool overlap = single && engine_.estimate(problem_.entries, early.options).overlaps_upload;
-  use(std::make_shared<Prepared>(prepare(engine_, problem_, symbolic, overlap ? &early : nullptr)));
+  const Estimate estimate = engine_.estimate(problem_.entries, plan);
+  state_.entries_stay = estimate.leaves_entries;
+  use(std::make_shared<Prepared>(
+      prepare(engine_, problem_, symbolic, !state_.entries_stay, estimate.overlaps_upload ? &early : nullptr)));
   if (const auto empty = prepared().scaling.empty_equation; empty && settings_.singular != Singular::balanced)
     throw SolveError(fmt::format("the matrix is singular: the row or column of {} is all zeros", problem_.name(*empty)),
                      empty);
@@ -128,9 +135,10 @@ void Factoring::resume() {
     return start_attempts();
   }
   if (settings_.precision != Precision::automatic || !options().rough || columns_ == 0) return;
-  const FactorOptions in_double = options_of(attempt().in_single(false));
-  if (!planner_.double_pays(options(), in_double, state_.solves, {1, columns_, history_.demand.passes}) ||
-      !planner_.has_room(in_double, true))
+  FactorOptions held = options(), in_double = options_of(attempt().in_single(false));
+  held.room = in_double.room = state_.room;
+  if (!planner_.double_pays(held, in_double, state_.solves, {1, columns_, history_.demand.passes}) ||
+      !planner_.has_room(state_.room > 0 ? planner_.streamed(in_double, true) : in_double, true))
     return;
   std::erase_if(state_.attempts, [](const Attempt& step) { return step.single; });
   state_.precision = Precision::double_;
@@ -185,8 +193,14 @@ void Factoring::factor() {
     FactorOptions tried = options();
     const bool open = may_turn_indefinite();
     if (open) tried.method = Factorization::ldlt;
-    if (!early_) planner_.require_room(tried, true);
-    state_.peak_bytes = std::max(state_.peak_bytes, planner_.peak_bytes(tried));
+    if (!early_) tried = planner_.fitted(tried, true, history_.demand);
+    if (tried.room > 0 && !problem_.entries.structure && tried.method == Factorization::ldlt) {
+      for (Attempt& step : state_.attempts)
+        if (step.method == Factorization::ldlt) step.method = Factorization::lu;
+      continue;
+    }
+    state_.room = tried.room;
+    state_.peak_bytes = std::max(state_.peak_bytes, planner_.peak_bytes(tried, true));
     const Factored result = early_ ? *std::exchange(early_, std::nullopt) : engine_.factor(matrix_, tried);
     if (open && !result.definite) {
       state_.attempts.erase(state_.attempts.begin());

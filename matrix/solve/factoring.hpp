@@ -56,6 +56,8 @@ struct FactorState {
   Index columns = 0;
   Work work = {};
   Bytes peak_bytes = 0;
+  Bytes room = 0;             ///< of the factors; see FactorOptions
+  bool entries_stay = false;  ///< on the host, as the first plan had it
   Report::Seconds seconds = {};
   bool reported = false;  ///< the report describes these factors
 };

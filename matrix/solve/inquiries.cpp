@@ -48,9 +48,9 @@ Stability Solver::stability(const Problem& problem, Aim aim) {
     }
     kept_.stability = found;
   }
-  // Where a band has ended in LU, the CPU's tree still has an LDL'. Every back end has sparse entries on the host.
+  // Where a band or a streamed full matrix has ended in LU, the CPU still has an LDL'.
   if (aim == Aim::inertia && kept_.stability->hermitian && kept_.stability->method == Factorization::lu &&
-      problem.entries.structure && ranks_of(settings) == nullptr) {
+      !problem.entries.foreign && ranks_of(settings) == nullptr) {
     settings = {.backend = host_backend,
                 .symmetry = Symmetry::symmetric,
                 .precision = is_single(problem.entries.scalar) ? Precision::single : Precision::double_,
@@ -58,9 +58,9 @@ Stability Solver::stability(const Problem& problem, Aim aim) {
                 .memory_limit = settings.memory_limit,
                 .singular = settings.singular,
                 .max_condition = settings.max_condition};
-    Problem on_tree = problem.with(settings, aim);
-    on_tree.storage = Storage::sparse;
-    inquire_apart(on_tree, read);
+    Problem on_cpu = problem.with(settings, aim);
+    if (problem.entries.structure) on_cpu.storage = Storage::sparse;
+    inquire_apart(on_cpu, read);
     kept_.stability = found;
   }
   return *kept_.stability;

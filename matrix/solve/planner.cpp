@@ -1,6 +1,7 @@
 #include "matrix/solve/planner.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "matrix/solve/refinement.hpp"
 #include "matrix/store/store.hpp"
@@ -34,14 +35,43 @@ Factorization likely_method(const Settings& settings) {
   return definite ? Factorization::cholesky : Factorization::ldlt;
 }
 
+namespace {
+
+bool beats_the_cpu(const Problem& problem, const Work& in_double, const Demand& demand, const Rates& gpu,
+                   double seconds) {
+  const double transfers = demand.solves * 16 * double(demand.columns * problem.entries.length()) / (gpu.intake / 4);
+  return seconds + transfers < total_seconds(in_double, cpu_rates(in_double, problem.settings.threads), demand);
+}
+
+/// Down to four bits, so that a little more or less free memory leaves a plan, and its rounding, as they were.
+Bytes rounded_down(Bytes room) {
+  const Bytes step = std::exp2(std::floor(std::log2(std::max(room, 1.0))) - 3);
+  return std::floor(room / step) * step;
+}
+
+}  // namespace
+
 bool worth_the_gpu(const Problem& problem, const Symbolic& symbolic, const Demand& demand) {
   const Factorization method = likely_method(problem.settings);
-  const Scalar scalar = in_precision(problem.entries.scalar, false);
-  const Work work = symbolic.work(method, scalar, method != Factorization::lu);
+  const Work work = symbolic.work(method, in_precision(problem.entries.scalar, false), method != Factorization::lu);
   const Rates gpu = gpu_rates(work, gpu_started());
-  const double transfers = demand.solves * 16 * double(demand.columns * problem.entries.length()) / (gpu.intake / 4);
-  return total_seconds(work, gpu, demand) + transfers <
-         total_seconds(work, cpu_rates(work, problem.settings.threads), demand);
+  return beats_the_cpu(problem, work, demand, gpu, total_seconds(work, gpu, demand));
+}
+
+bool card_beats_the_cpu(Engine& gpu, const Problem& problem, std::shared_ptr<const Symbolic> symbolic,
+                        const Demand& demand) {
+  const Settings& settings = problem.settings;
+  FactorOptions options{std::move(symbolic), likely_method(settings), in_precision(problem.entries.scalar, false),
+                        settings.kernels};
+  const Estimate high = gpu.estimate(problem.entries, options);
+  options.scalar = in_precision(options.scalar, true);
+  const Estimate low = gpu.estimate(problem.entries, options);
+  double seconds = total_seconds(high.work, high.rates, demand);
+  if (settings.precision != Precision::double_)
+    seconds =
+        std::min(seconds, total_seconds(low.work, low.rates, {demand.solves, demand.columns, typical_mixed_passes}));
+  return beats_the_cpu(problem, high.work, demand, high.rates,
+                       seconds + gpu_rates(high.work, gpu_started()).start - gpu_rates(high.work, true).start);
 }
 
 // ---- Memory ----
@@ -67,24 +97,62 @@ Index Planner::batch(const FactorOptions& options) const {
 }
 
 // Refinement's blocks, with a column for the probe; two more on their way to and from the factors; and the scales.
-Bytes Planner::vector_bytes(const FactorOptions& options) const {
-  const Index width = std::min(columns_, widest_batch());
+Bytes Planner::vector_bytes(const FactorOptions& options, Index wanted) const {
+  const Index width = std::min(wanted, widest_batch());
   const int blocks = Workspace::blocks_needed(options.rough, options.method == Factorization::cholesky) + 2;
   const bool panels = width >= columns_for_blas && !problem_.entries.structure;
   const Index columns = blocks * (width + 1) + 5 + (panels ? width + 2 * std::min<Index>(problem_.entries.n, 384) : 0);
   return 8 * Bytes(problem_.entries.length()) * Bytes(columns);
 }
 
-Bytes Planner::peak_bytes(const FactorOptions& options) const {
-  return problem_.entries.bytes() + engine_.estimate(problem_.entries, options).factors + vector_bytes(options);
+Bytes Planner::entry_bytes(const Estimate& estimate, bool loaded) const {
+  return (loaded ? entries_stay_ : estimate.leaves_entries) ? 0 : problem_.entries.bytes();
+}
+
+Bytes Planner::peak_bytes(const FactorOptions& options, bool loaded) const {
+  const Estimate estimate = engine_.estimate(problem_.entries, options);
+  return entry_bytes(estimate, loaded) + estimate.factors + vector_bytes(options, columns_);
 }
 
 void Planner::require_room(const FactorOptions& options, bool loaded) const {
   const Estimate estimate = engine_.estimate(problem_.entries, options);
-  const Bytes added = estimate.factors + vector_bytes(options);
-  require_within_limit("the entries and their factors", problem_.entries.bytes() + added, problem_.settings);
+  const Bytes added = estimate.factors + vector_bytes(options, columns_);
+  if (entries_stay_ && options.room == 0) throw MemoryShortage("the entries are not where the factors would be");
+  require_within_limit("the entries and their factors", entry_bytes(estimate, loaded) + added, problem_.settings);
   engine_.require(loaded ? "the factors" : "the entries and their factors",
                   added + (loaded || problem_.resident ? 0 : estimate.copy));
+  require_host_memory("the factors that the GPU has no room for", estimate.on_host);
+}
+
+// Later calls may bring more columns. The libraries take a little of the card too, when they are first called.
+FactorOptions Planner::streamed(FactorOptions options, bool loaded) const {
+  options.room = 0;
+  const Estimate whole = engine_.estimate(problem_.entries, options);
+  if (whole.least_room == 0) return options;
+  FactorOptions least = options;
+  least.room = whole.least_room;
+  if (!entries_stay_ && peak_bytes(least, loaded) >= peak_bytes(options, loaded)) return options;
+  const Estimate estimate = engine_.estimate(problem_.entries, least);
+  const Bytes limit = Bytes(problem_.settings.memory_limit.value_or(Index{1} << 62)) - entry_bytes(estimate, loaded);
+  const Bytes free = 0.95 * engine_.available() - (loaded || problem_.resident ? 0 : estimate.copy);
+  const Bytes vectors = vector_bytes(options, widest_batch());
+  options.room = std::max(whole.least_room, std::min(limit - vectors, rounded_down(free - vectors)));
+  return options;
+}
+
+FactorOptions Planner::fitted(const FactorOptions& options, bool loaded, const Demand& demand) const {
+  if (has_room(options, loaded)) return options;
+  FactorOptions plan = streamed(options, loaded);
+  if (problem_.cpu_stands_by && !loaded &&
+      peak_bytes(options, false) <= Bytes(problem_.settings.memory_limit.value_or(Index{1} << 62))) {
+    const Estimate estimate = engine_.estimate(problem_.entries, plan);
+    const Demand passes{demand.solves, demand.columns, plan.rough ? demand.passes : 1};
+    if (total_seconds(estimate.work, cpu_rates(estimate.work, problem_.settings.threads), passes) <
+        total_seconds(estimate.work, estimate.rates, passes))
+      plan = options;
+  }
+  require_room(plan, loaded);
+  return plan;
 }
 
 bool Planner::has_room(const FactorOptions& options, bool loaded) const {

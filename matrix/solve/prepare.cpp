@@ -83,7 +83,7 @@ Properties find_properties(Engine& engine, const Problem& problem, const ScaledM
           .positive_diagonal = all_of(problem.settings.threads, entries.n, [&](Index i) { return diagonal[i] > 0; })};
 }
 
-Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic,
+Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic, bool load,
                  EarlyFactors* early) {
   const Entries& entries = problem.entries;
   Prepared prepared;
@@ -92,7 +92,7 @@ Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const S
   const HostVector<double> guess = early != nullptr ? guess_scales(entries) : HostVector<double>();
   Factored guessed;
   if (guess.empty()) {
-    prepared.matrix.resident = problem.resident ? problem.resident : engine.load(entries);
+    if (load) prepared.matrix.resident = problem.resident ? problem.resident : engine.load(entries);
   } else {
     set_scales(engine.vectors(), prepared.matrix, guess, guess, 1);
     guessed = engine.load_and_factor(prepared.matrix, early->options);

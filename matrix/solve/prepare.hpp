@@ -28,6 +28,7 @@ struct Problem {
   Storage storage = Storage::automatic;  ///< the settings', unless the class fixes it
   Aim aim = Aim::solve;
   std::shared_ptr<const DeviceCopy> resident = {};  ///< if the entries were loaded as they were written
+  bool cpu_stands_by = false;                       ///< it takes over after a ResourceError
 
   Problem with(const Settings& other, Aim purpose) const {
     return {entries, other, names, progress, is_triangular, storage, purpose};
@@ -67,7 +68,8 @@ struct EarlyFactors {
 Properties find_properties(Engine& engine, const Problem& problem, const ScaledMatrix& matrix,
                            HostVector<double>& diagonal);
 
-/// Throws InputError for a NaN, an Inf or a false claim of symmetry.
-Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic, EarlyFactors* early);
+/// Throws InputError for a NaN, an Inf or a false claim of symmetry. Without `load`, the entries stay on the host.
+Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const Symbolic> symbolic, bool load,
+                 EarlyFactors* early);
 
 }  // namespace gusset::detail

@@ -71,7 +71,7 @@ void Factoring::recover(const Outcome& outcome, const Goal& goal) {
   if (rescale(HUGE_VAL) || shift_if_allowed(outcome.condition)) return;
   if (const auto equation = freest_equation(*state_.factors)) refuse_singular(*equation, outcome.condition);
   state_.factors.reset();  // they overflow, so ask shifted ones
-  explain_breakdown(options(), 0);
+  explain_breakdown(planner_.fitted(options(), true, history_.demand), 0);
 }
 
 /// Refinement may make up for growth that has cost the factors half of their digits, but it would have to in every

@@ -67,8 +67,9 @@ class Solver::Call {
     if (columns_.on_device()) return solve_on(gpu_backend);
     if (settings_.backend != "auto") return solve_on(settings_.backend);
 
+    const bool wanted = kept_.state ? kept_.state->backend == gpu_backend : prefers_the_gpu();
     try {
-      if (kept_.state ? kept_.state->backend == gpu_backend : prefers_the_gpu()) return solve_on(gpu_backend);
+      if (wanted) return solve_on(gpu_backend, true);
     } catch (const ResourceError& error) {
       kept_.state.reset();
       fallback_ = fmt::format("solved on the CPU, because the GPU could not take it: {}", error.what());
@@ -105,13 +106,16 @@ class Solver::Call {
   /// A machine without a GPU is no reason for a note in the report; a GPU that fails is.
   bool prefers_the_gpu() {
     const Demand demand{expected_demand().solves, expected_demand().columns};
-    if (!worth_the_gpu(problem_, *analyse(host_backend, true), demand) ||
-        !in_phase(Phase::prepare, 0, seconds_.prepare, gpu_present))
-      return false;
-    return !analyse(host_backend, true)->tree || find_backend(gpu_backend).engine(settings_)->takes_trees();
+    const auto symbolic = analyse(host_backend, true);
+    try {
+      return worth_the_gpu(problem_, *symbolic, demand) && in_phase(Phase::prepare, 0, seconds_.prepare, gpu_present) &&
+             card_beats_the_cpu(*find_backend(gpu_backend).engine(settings_), problem_, symbolic, demand);
+    } catch (const ResourceError&) {
+      return true;  // the solve meets it again, and reports it
+    }
   }
 
-  void solve_on(const std::string& backend) {
+  void solve_on(const std::string& backend, bool cpu_stands_by = false) {
     std::optional<Entered> entered;
     Engine& engine = solver_.engine_for(backend, settings_);
     const bool fresh = !kept_.state;
@@ -126,6 +130,7 @@ class Solver::Call {
       History history = kept_.history;  // a solve that is refused teaches nothing
       const Index count = columns_.count();
       Problem problem = problem_;
+      problem.cpu_stands_by = cpu_stands_by;
       if (auto [copy, values] = std::exchange(solver_.loaded_, {}); values == problem.entries.values)
         problem.resident = std::move(copy);
       Factoring factoring(engine, solver_.workspace_, problem, count, state, history);
@@ -237,6 +242,10 @@ class Solver::Call {
     report.precision = is_single(state.work.scalar) ? state.precision : Precision::double_;
     report.iterations = iterations_;
     report.fallback = state.fallback;
+    if (state.room > 0)
+      report.fallback = fmt::format(
+          "{}the factors take {:.3g} GB and have {:.3g} GB on the GPU, so they stream from host memory",
+          state.fallback ? *state.fallback + "; " : "", double(state.factors->bytes()) / 1e9, state.room / 1e9);
     report.backward_error = error_;
     report.condition = state.condition;
     const double at_worst = state.other_scaling ? state.other_scaling->condition / state.condition : 1;

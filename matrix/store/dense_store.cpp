@@ -114,7 +114,8 @@ std::unique_ptr<Store<T>> make_dense_store(Index n, const Settings& settings) {
   check_size(n);
   if constexpr (!ComplexScalar<T>)
     if (Ranks* const ranks = ranks_of(settings)) return make_distributed_store<T>(*ranks, n, settings);
-  require_within_limit("a full matrix", Bytes{sizeof(T)} * Bytes(n) * Bytes(n), settings);
+  if (settings.backend != gpu_backend)  // which can leave the entries on the host
+    require_within_limit("a full matrix", Bytes{sizeof(T)} * Bytes(n) * Bytes(n), settings);
   return DenseStore<T>::filled(n, false, false, settings.threads,
                                [&](T* column, Index) { std::fill_n(column, n, T{0}); });
 }

@@ -44,6 +44,7 @@ std::vector<Case> pivoted_cases();
 std::vector<Case> program_cases();
 std::vector<Case> scaling_cases();
 std::vector<Case> sparse_cases();
+std::vector<Case> streamed_cases();
 std::vector<Case> usage_cases();
 
 inline double wall_ms(const std::function<void()>& timed) {

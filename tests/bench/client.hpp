@@ -17,9 +17,11 @@ class Client {
     gusset_matrix* made = nullptr;
     check((complex ? gusset_create_complex : gusset_create)(&made, int(n), 0));
     matrix_.reset(made);
-    check(gusset_set_option(made, "backend", backend));
-    if (precision != nullptr) check(gusset_set_option(made, "precision", precision));
+    set_option("backend", backend);
+    if (precision != nullptr) set_option("precision", precision);
   }
+
+  void set_option(const char* key, const char* value) const { check(gusset_set_option(matrix_.get(), key, value)); }
 
   using Complex = std::complex<double>;
 

@@ -19,8 +19,8 @@ void* library() {
 
 }  // namespace
 
-std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* values, const void* b, void* x,
-                               int columns) {
+std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* values, const void* b, void* x, int columns,
+                               Index limit) {
   if (library() == nullptr) return std::nullopt;
   const Index n = places.n(), nonzeros = std::ssize(places.columns), bytes = type == 6 ? 16 : 8;
   const auto scalar = type == 6 ? CUDA_C_64F : CUDA_R_64F;
@@ -40,6 +40,10 @@ std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* value
   check(CUDSS(cudssCreate)(&handle));
   check(CUDSS(cudssSetThreadingLayer)(handle, "libcudss_mtlayer_gomp.so.1"));
   check(CUDSS(cudssConfigCreate)(&config));
+  if (const int hybrid = 1; limit > 0) {
+    check(CUDSS(cudssConfigSet)(config, CUDSS_CONFIG_HYBRID_MEMORY_MODE, &hybrid, sizeof(hybrid)));
+    check(CUDSS(cudssConfigSet)(config, CUDSS_CONFIG_HYBRID_DEVICE_MEMORY_LIMIT, &limit, sizeof(limit)));
+  }
   check(CUDSS(cudssMatrixCreateCsr)(&A, n, n, nonzeros, offsets.data(), nullptr, indices.data(), entries.data(),
                                     CUDA_R_32I, CUDA_R_32I, scalar, kind,
                                     type == 11 ? CUDSS_MVIEW_FULL : CUDSS_MVIEW_UPPER, CUDSS_BASE_ZERO));
@@ -76,7 +80,7 @@ std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* value
   };
   PeerTimes times{brief_ms(from_scratch, forget), brief_ms([&] { factor_and_solve(false); }), brief_ms(solve_once)};
   set_width(columns);
-  times.many = brief_ms(solve_once);
+  times.many = columns > 1 ? brief_ms(solve_once) : times.repeat;
   std::int64_t stored = 0, estimates[16] = {};
   std::size_t written = 0;
   check(CUDSS(cudssDataGet)(handle, data, CUDSS_DATA_LU_NNZ, &stored, sizeof(stored), &written));
@@ -96,7 +100,7 @@ std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* value
 #else
 
 std::optional<bench::PeerTimes> bench::gpu::cudss(const Sparse& /*places*/, int /*type*/, const void* /*values*/,
-                                                  const void* /*b*/, void* /*x*/, int /*columns*/) {
+                                                  const void* /*b*/, void* /*x*/, int /*columns*/, Index /*limit*/) {
   return std::nullopt;
 }
 

@@ -38,7 +38,8 @@ std::string tune();
 PeerTimes plain_wrapper(const double* A, std::span<double> x, std::span<const double> b);
 
 /// cuDSS with its defaults but for a threaded ordering, and the arguments of `pardiso`. Empty where it is not
-/// installed.
-std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* values, const void* b, void* x, int columns);
+/// installed. With a `limit` on its device memory it runs in hybrid mode; the matrix does not count towards that.
+std::optional<PeerTimes> cudss(const Sparse& places, int type, const void* values, const void* b, void* x, int columns,
+                               Index limit = 0);
 
 }  // namespace bench::gpu

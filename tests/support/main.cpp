@@ -10,6 +10,7 @@
 #include <gusset/system.hpp>
 
 #include "matrix/backend/backend.hpp"
+#include "tests/support/cards.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/sweep.hpp"
 
@@ -37,9 +38,10 @@ bool cuda_must_run() {
 
 std::string_view gusset::test::current_test() { return doctest::detail::g_cs->currentTest->m_name; }
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   unsetenv("GUSSET_CONFIG");
   doctest::Context context(argc, argv);
+  if (const auto* card = gusset::test::card_for_all_tests()) gusset::test::impose(card);
   if (const auto reason = why_no_cuda(); reason && !cuda_must_run()) {
     std::cout << "Skipping the cuda suites: " << *reason << '\n';
     context.addFilter("test-suite-exclude", "cuda*");
@@ -53,4 +55,7 @@ int main(int argc, char** argv) {
     context.addFilter("test-suite-exclude", "*data");
   }
   return context.run();
+} catch (const gusset::Error& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
 }

@@ -1,10 +1,38 @@
 #include "matrix/cpu/dense/blocked.hpp"
+#include "matrix/cpu/dense/expansion.hpp"
 #include "matrix/cpu/dense/ldlt.hpp"
 #include "matrix/cpu/factors.hpp"
 #include "matrix/cpu/passes.hpp"
 
 namespace gusset::detail::cpu {
 namespace {
+
+template <class F, class T>
+void expand_column(const ScaledMatrix& matrix, const T* values, const FactorOptions& options, Index j, F* column) {
+  const Index n = matrix.entries.n;
+  if constexpr (ComplexScalar<F>) {
+    const auto A = complex_matrix(matrix, values);
+    for (Index i = options.method == Factorization::lu ? 0 : j; i < n; ++i) {
+      const ComplexEntry entry = A.expanded(i, j, options.average, options.hermitian, options.shift);
+      column[i] = F(std::complex(entry.re, entry.im));
+    }
+  } else {
+    const MatrixView<const T> A{values, n, n, matrix.entries.stride};
+    const double* row_scale = matrix.row_scale.get();
+    const double scale = matrix.column_scale.get()[j];
+    const auto put = [&](Index i, double entry) { column[i] = static_cast<F>(entry * row_scale[i] * scale); };
+    for (Index i = 0; i < j && options.method == Factorization::lu; ++i)
+      put(i, matrix.entries.lower ? A(j, i) : A(i, j));
+    if (options.average) {
+      for (Index i = j; i < n; ++i) put(i, A(i, j) + (double(A(j, i)) - A(i, j)) / 2);
+    } else {
+      for (Index i = j; i < n; ++i) put(i, A(i, j));
+    }
+    column[j] += static_cast<F>(options.shift);
+  }
+  if (options.method == Factorization::ldlt)  // its updates reach a little above the diagonal
+    std::fill(column + std::max<Index>(0, j - Ldlt<F>::overhang), column + j, F{0});
+}
 
 template <class F>
 class FullFactors final : public HostFactors {
@@ -16,11 +44,7 @@ class FullFactors final : public HostFactors {
         kernels_(options.kernels),
         factors_("the factors", n_, n_),
         pivots_(n_) {
-    with_values(matrix.entries, [&](const auto* values) {
-      parallel_for(threads_for_pass(matrix.entries, threads), n_, grain_for(n_), [&](Index begin, Index end) {
-        for (Index j = begin; j < end; ++j) expand(matrix, values, options, j);
-      });
-    });
+    expand_full(matrix, options, threads, factors_.data());
   }
 
   /// LAPACK's info: zero, or one more than the equation whose pivot failed.
@@ -76,34 +100,6 @@ class FullFactors final : public HostFactors {
  private:
   static constexpr const char* adjoint = ComplexScalar<F> ? "C" : "T";
 
-  /// Copies a scaled column in; for a symmetric method only its lower part, so the rest is never paged in.
-  template <class T>
-  void expand(const ScaledMatrix& matrix, const T* values, const FactorOptions& options, Index j) {
-    const Index n = n_;
-    F* column = &factors_[j * n];
-    if constexpr (ComplexScalar<F>) {
-      const auto A = complex_matrix(matrix, values);
-      for (Index i = method_ == Factorization::lu ? 0 : j; i < n; ++i) {
-        const ComplexEntry entry = A.expanded(i, j, options.average, hermitian_, options.shift);
-        column[i] = F(std::complex(entry.re, entry.im));
-      }
-    } else {
-      const MatrixView<const T> A{values, n, n, matrix.entries.stride};
-      const double* row_scale = matrix.row_scale.get();
-      const double scale = matrix.column_scale.get()[j];
-      const auto put = [&](Index i, double entry) { column[i] = static_cast<F>(entry * row_scale[i] * scale); };
-      for (Index i = 0; i < j && method_ == Factorization::lu; ++i) put(i, matrix.entries.lower ? A(j, i) : A(i, j));
-      if (options.average) {
-        for (Index i = j; i < n; ++i) put(i, A(i, j) + (double(A(j, i)) - A(i, j)) / 2);
-      } else {
-        for (Index i = j; i < n; ++i) put(i, A(i, j));
-      }
-      column[j] += static_cast<F>(options.shift);
-    }
-    if (method_ == Factorization::ldlt)  // its updates reach a little above the diagonal
-      std::fill(column + std::max<Index>(0, j - Ldlt<F>::overhang), column + j, F{0});
-  }
-
   int n_;
   Factorization method_;
   bool hermitian_;
@@ -114,6 +110,17 @@ class FullFactors final : public HostFactors {
 };
 
 }  // namespace
+
+void expand_full(const ScaledMatrix& matrix, const FactorOptions& options, int threads, void* to) {
+  const Index n = matrix.entries.n;
+  with_type(options.scalar, [&]<class F>(F) {
+    with_values(matrix.entries, [&](const auto* values) {
+      parallel_for(threads_for_pass(matrix.entries, threads), n, grain_for(n), [&](Index begin, Index end) {
+        for (Index j = begin; j < end; ++j) expand_column(matrix, values, options, j, static_cast<F*>(to) + j * n);
+      });
+    });
+  });
+}
 
 Factored factor_full(const ScaledMatrix& matrix, const FactorOptions& options, int threads) {
   return with_type(options.scalar, [&]<class F>(F) -> Factored {

@@ -114,8 +114,9 @@ class TriangularFactors final : public Factors {
     const Triangular<F>& second = lu && !flipped ? upper_ : lower_;
     const Equation* gather = lu && transposed ? nullptr : order_.data();
     const Equation* scatter = lu && !transposed ? nullptr : order_.data();
-    constexpr Index most_for_own_kernel = 64;  // beyond it the arithmetic outweighs the reading
-    if (X.cols <= most_for_own_kernel && space.context.card().runs_tile_kernel()) {
+    // Beyond it the arithmetic, which is in double, outweighs the reading.
+    const Index most_for_own_kernel = space.context.card().fast_doubles() || sizeof(RealOf<F>) == 8 ? 64 : 3;
+    if (X.cols <= most_for_own_kernel) {
       double* scratch = space.vectors.reserve(space.context, substitution_scratch(X));
       return GUSSET_CUDA(solve_full(first, D_, second, X, gather, scatter, scratch, space.stream()));
     }
@@ -189,7 +190,7 @@ class TriangularFactors final : public Factors {
 
 bool has_own_solves(const Card& card, Index n, const FactorOptions& options) {
   constexpr Index smallest = 512;
-  return in_panels(card, n, options) || (options.kernels == Kernels::tuned && n >= smallest && card.runs_tile_kernel());
+  return in_panels(card, n, options) || (options.kernels == Kernels::tuned && n >= smallest);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 // Blocks take their tiles by ticket, in an order in which a tile comes after all that it needs. A waiting block
 // therefore waits only for blocks that are already running, however few the device runs at once.
 //
-// Arithmetic is in double whatever the storage is: a data-centre card multiplies doubles no slower than floats.
+// F is what is stored, and Real the arithmetic. A data-centre card multiplies doubles no slower than floats.
 #include <cuda_pipeline.h>
 
 #include "matrix/cuda/tile_arithmetic.cuh"
@@ -20,12 +20,6 @@ namespace {
 constexpr int slab_entries = 16 * tile_size;
 constexpr int slabs_per_tile = tile_entries / slab_entries;
 constexpr int stages = 3;
-
-template <class F, bool indefinite>
-constexpr int shared_bytes() {
-  constexpr int pipeline = 2 * stages * slab_entries * sizeof(F);
-  return indefinite && pipeline < sizeof(PivotingTile) ? sizeof(PivotingTile) : pipeline;
-}
 
 /// Starts a copy that bypasses the first-level cache, which other blocks' writes do not reach.
 template <int entries, class F>
@@ -81,8 +75,8 @@ __device__ void await_products(const TileMap& map, Flags flags, const std::uint6
   if (lane == 0) products.ready = end;
 }
 
-template <class F, bool indefinite>
-__device__ void subtract_products(Held<double>& C, const F* tiles, const Products& products, int begin, int end,
+template <class F, class Real, bool indefinite>
+__device__ void subtract_products(Held<Real>& C, const F* tiles, const Products& products, int begin, int end,
                                   F* shared) {
   const int slabs = (end - begin) * slabs_per_tile;
   const auto stage = [&](int slab) { return shared + slab % stages * 2 * slab_entries; };
@@ -104,15 +98,15 @@ __device__ void subtract_products(Held<double>& C, const F* tiles, const Product
         indefinite ? ~unsigned(products.negative[begin + slab / slabs_per_tile] >> slab % slabs_per_tile * 16) : ~0U;
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
-      const Fragment<double> a = indefinite ? Fragment<double>::load(stage(slab), k).negated(positive >> 8 * k)
-                                            : Fragment<double>::load(stage(slab), k).negated();
+      const Fragment<Real> a = indefinite ? Fragment<Real>::load(stage(slab), k).negated(positive >> 8 * k)
+                                          : Fragment<Real>::load(stage(slab), k).negated();
 #pragma unroll
-      for (int j = 0; j < tile_blocks; ++j) C[j].add_product(a, load_block<double>(stage(slab) + slab_entries, j, k));
+      for (int j = 0; j < tile_blocks; ++j) C[j].add_product(a, load_block<Real>(stage(slab) + slab_entries, j, k));
     }
   }
 }
 
-template <class F, bool indefinite>
+template <class F, class Real, bool indefinite>
 __device__ void factor_tile(const TileMap& map, const TileData<F>& data, TileProgress* progress, int index) {
   extern __shared__ double2 dynamic_shared[];
   __shared__ Products products;
@@ -121,9 +115,9 @@ __device__ void factor_tile(const TileMap& map, const TileData<F>& data, TilePro
   const int row = map.row_of[index];
   const int column = map.column_of[index];
   F* tile = tile_at(data.tiles, index);
-  Held<double> C;
+  Held<Real> C;
 #pragma unroll
-  for (int k = 0; k < tile_blocks; ++k) C[k] = Fragment<double>::load(tile, k);
+  for (int k = 0; k < tile_blocks; ++k) C[k] = Fragment<Real>::load(tile, k);
 
   for (int first = map.row_starts[row]; first < index; first += 32) {
     if (warp_index() == 0) list_products(map, first, index, column, products);
@@ -133,7 +127,7 @@ __device__ void factor_tile(const TileMap& map, const TileData<F>& data, TilePro
       if (warp_index() == 0) await_products(map, flags, data.negative, next, products);
       __syncthreads();
       const int ready = products.ready;
-      subtract_products<F, indefinite>(C, data.tiles, products, next, ready, shared);
+      subtract_products<F, Real, indefinite>(C, data.tiles, products, next, ready, shared);
       next = ready;
     }
     __syncthreads();
@@ -141,18 +135,23 @@ __device__ void factor_tile(const TileMap& map, const TileData<F>& data, TilePro
 
   if (row == column) {
     if constexpr (indefinite) {
-      finish_indefinite_diagonal(C, *reinterpret_cast<PivotingTile*>(dynamic_shared), data, row, progress);
+      using Work = PivotingTileOf<Real>;
+      if (sizeof(Real) == 8 && data.spill.data != nullptr) {
+        finish_indefinite_diagonal(C, *own_share<Work>(data.spill), data, row, progress);
+      } else {
+        finish_indefinite_diagonal(C, *reinterpret_cast<Work*>(dynamic_shared), data, row, progress);
+      }
       flags.publish(index);
     } else {
       cholesky(C, shared, {data.pivots, unsigned(row * tile_size), tile_size, progress});
 #pragma unroll
       for (int k = 0; k < tile_blocks; ++k)
-        if (2 * warp_index() + 1 >= k) Fragment<double>::load(shared, k).store(tile, k);
+        if (2 * warp_index() + 1 >= k) Fragment<Real>::load(shared, k).store(tile, k);
       flags.publish(index);
       // The solves want the whole inverse. It is off the chain, now that the flag is up.
-      for_held(C, [](int i, int j, double& entry) { entry = i == j ? 1 : 0; });
+      for_held(C, [](int i, int j, Real& entry) { entry = i == j ? 1 : 0; });
       divide(C, shared);
-      for_held(C, [&](int i, int j, double entry) { tile_at(data.inverses, row)[tile_position(j, i)] = F(entry); });
+      for_held(C, [&](int i, int j, Real entry) { tile_at(data.inverses, row)[tile_position(j, i)] = F(entry); });
     }
     return;
   }
@@ -171,9 +170,9 @@ __device__ void factor_tile(const TileMap& map, const TileData<F>& data, TilePro
   __syncthreads();
   if constexpr (indefinite) {  // C W' S
     for (int j = 0; j < tile_blocks; ++j) {
-      Fragment<double> product{};
+      Fragment<Real> product{};
 #pragma unroll
-      for (int k = 0; k < tile_blocks; ++k) product.add_product(C[k], load_block<double>(shared, j, k));
+      for (int k = 0; k < tile_blocks; ++k) product.add_product(C[k], load_block<Real>(shared, j, k));
       product.negated(unsigned(negative >> 8 * j)).store(tile, j);
     }
   } else {
@@ -188,7 +187,7 @@ __device__ void factor_tile(const TileMap& map, const TileData<F>& data, TilePro
 template <bool indefinite>
 constexpr int resident_blocks = indefinite ? 3 : 4;
 
-template <class F, bool indefinite>
+template <class F, class Real, bool indefinite>
 __global__ void __launch_bounds__(factor_threads, resident_blocks<indefinite>)
     factor_kernel(TileMap map, TileData<F> data, TileProgress* progress) {
   __shared__ unsigned ticket;
@@ -196,7 +195,7 @@ __global__ void __launch_bounds__(factor_threads, resident_blocks<indefinite>)
     if (threadIdx.x == 0) ticket = atomicAdd(&progress->ticket, 1) + 1;
     __syncthreads();
     if (ticket >= map.tiles) return;
-    factor_tile<F, indefinite>(map, data, progress, map.tasks[ticket]);
+    factor_tile<F, Real, indefinite>(map, data, progress, map.tasks[ticket]);
     __syncthreads();
   }
 }
@@ -215,15 +214,16 @@ __global__ void expand_kernel(DeviceMatrix A, Expansion how, TileMap map, F* til
   });
 }
 
-template <class F, bool indefinite>
+template <class F, class Real, bool indefinite>
 cudaError_t launch_factor(const TileMap& map, TileData<F> data, TileProgress* progress, int multiprocessors,
                           cudaStream_t stream) {
-  constexpr int bytes = shared_bytes<F, indefinite>();
-  const auto kernel = factor_kernel<F, indefinite>;
-  if (const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes))
-    return status;
-  kernel<<<std::min(map.tiles, multiprocessors * resident_blocks<indefinite>), factor_threads, bytes, stream>>>(
-      map, data, progress);
+  const bool spills = data.spill.data != nullptr;
+  const int bytes =
+      std::max(2 * stages * slab_entries * sizeof(F), indefinite && !spills ? sizeof(PivotingTileOf<Real>) : 0);
+  const auto kernel = factor_kernel<F, Real, indefinite>;
+  if (const cudaError_t status = allow_shared_bytes(reinterpret_cast<const void*>(kernel), bytes)) return status;
+  const int blocks = std::min(map.tiles, multiprocessors * (spills ? 1 : resident_blocks<indefinite>));
+  kernel<<<blocks, factor_threads, bytes, stream>>>(map, data, progress);
   return cudaGetLastError();
 }
 
@@ -239,8 +239,9 @@ cudaError_t expand_tiles(const DeviceMatrix& A, Expansion how, const TileMap& ma
 template <class F>
 cudaError_t factor_tiles(const TileMap& map, TileData<F> data, TileProgress* progress, int multiprocessors,
                          cudaStream_t stream) {
-  return (data.negative != nullptr ? launch_factor<F, true> : launch_factor<F, false>)(map, data, progress,
-                                                                                       multiprocessors, stream);
+  const auto definite = data.in_double ? launch_factor<F, double, false> : launch_factor<F, F, false>;
+  const auto indefinite = data.in_double ? launch_factor<F, double, true> : launch_factor<F, F, true>;
+  return (data.negative != nullptr ? indefinite : definite)(map, data, progress, multiprocessors, stream);
 }
 
 template cudaError_t expand_tiles(const DeviceMatrix&, Expansion, const TileMap&, float*, cudaStream_t);

@@ -13,7 +13,8 @@ class TileFactors final : public Factors {
         tiles_(context, (Index{map_.tiles} + map_.rows) * tile_entries),
         pivots_(context, Index{map_.rows} * tile_size),
         negative_(indefinite ? Buffer<std::uint64_t>(context, map_.rows) : Buffer<std::uint64_t>()),
-        data_{tiles_.data(), tiles_.data() + Index{map_.tiles} * tile_entries, pivots_.data(), negative_.data()} {}
+        data_{tiles_.data(), tiles_.data() + Index{map_.tiles} * tile_entries, pivots_.data(), negative_.data(),
+              context.card().fast_doubles()} {}
 
   /// The place of the first pivot that failed, or -1.
   Index factor(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options) {
@@ -22,11 +23,15 @@ class TileFactors final : public Factors {
     GUSSET_CUDA(cudaMemsetAsync(progress, 0xff, counters.bytes(), space.stream()));
     GUSSET_CUDA(cudaMemsetAsync(tiles_.data(), 0, tiles_.bytes(), space.stream()));
     GUSSET_CUDA(expand_tiles(matrix, expansion_for(options), map_, data_.tiles, space.stream()));
-    GUSSET_CUDA(factor_tiles(map_, data_, progress, space.context.card().multiprocessors, space.stream()));
+    const SpillMemory spill(space.context, options);
+    TileData<F> data = data_;
+    data.spill = spill.shares;
+    GUSSET_CUDA(factor_tiles(map_, data, progress, space.context.card().multiprocessors, space.stream()));
     return static_cast<int>(space.context.download(progress, 1)[0].failed_place);
   }
 
   Index bytes() const override { return tiles_.bytes(); }
+  double roughness() const override { return sizeof(F) == 4 && !data_.in_double ? 4 : 1; }
 
   void solve(Engine& engine, Block X, bool /*transposed*/) const override {
     DeviceWorkspace& space = workspace_of(engine.vectors());
@@ -77,8 +82,6 @@ DeviceLayout::DeviceLayout(Context& context, std::shared_ptr<const TileLayout> l
 
 Factored factor_tiles(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options,
                       std::shared_ptr<const DeviceLayout> layout) {
-  if (!space.context.card().runs_tile_kernel())
-    throw ResourceError("band LDLT needs a GPU of compute capability 8.0 or later; symmetry = \"general\" does not");
   return with_real_type(options.scalar, [&]<class F>(F) -> Factored {
     auto factors =
         std::make_shared<TileFactors<F>>(space.context, std::move(layout), options.method == Factorization::ldlt);

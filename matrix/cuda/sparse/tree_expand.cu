@@ -1,4 +1,4 @@
-// Writes the scaled entries to their places in a tree's panels.
+// Writes the scaled entries to their places in a tree's panels, and moves those places.
 #include "matrix/cuda/sparse/rows.cuh"
 #include "matrix/cuda/sparse/tree_kernels.hpp"
 
@@ -14,6 +14,7 @@ __device__ void put(const TreeMap& map, const TreeData<F>& data, TreeProgress* p
     if (parts == 2) data.entries[2 * position + 1] = F(entry.im);
   };
   const int low = min(i, j), high = max(i, j);
+  if (low < map.first_place || low >= map.end_place) return;
   const Panel& panel = map.panels[map.panel_of[low]];
   if (high - panel.first < panel.width) {
     if (data.form != Form::general)
@@ -31,13 +32,14 @@ __global__ void expand_kernel(DeviceMatrix A, Expansion how, TreeMap map, TreeDa
   const Index i = thread_index() / row_threads;
   if (i >= A.n) return;
   const int row = map.row_place[i];
+  if (row < map.first_place) return;
   const Index shifted = how.shift_pivots ? map.equation[row] : i;
   if (shifted != i && threadIdx.x % row_threads == 0)
     if (const Index found = position_of(A, i, shifted); found == A.offsets[i + 1] || A.columns[found] != shifted)
       put<parts>(map, data, progress, row, row, {how.shift});
   for_row(A, i, [&](Index position, Index j) {
     const int column = map.place[j];
-    if (how.symmetric && column > row) return;
+    if ((how.symmetric && column > row) || column < map.first_place || min(row, column) >= map.end_place) return;
     ComplexEntry a = entry_at<R, parts>(A, position);
     if (how.average) {
       const ComplexEntry image = entry_at<R, parts>(A, position_of(A, j, i)).conjugated(how.hermitian);
@@ -49,7 +51,20 @@ __global__ void expand_kernel(DeviceMatrix A, Expansion how, TreeMap map, TreeDa
   });
 }
 
+__global__ void change_kernel(Panel* panels, int* early_updates, const PanelChange* changes, int count) {
+  if (thread_index() >= count) return;
+  const PanelChange change = changes[thread_index()];
+  panels[change.index] = change.panel;
+  early_updates[change.index] = change.early_updates;
+}
+
 }  // namespace
+
+cudaError_t change_panels(Panel* panels, int* early_updates, const PanelChange* changes, int count,
+                          cudaStream_t stream) {
+  change_kernel<<<blocks_for(count), block_threads, 0, stream>>>(panels, early_updates, changes, count);
+  return cudaGetLastError();
+}
 
 template <class F>
 cudaError_t expand_tree(const DeviceMatrix& A, Expansion how, const TreeMap& map, TreeData<F> data,

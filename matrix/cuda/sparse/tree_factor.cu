@@ -16,6 +16,12 @@ constexpr int resident_blocks = sizeof(F) * parts > 8 ? 2 : 3;
 template <int parts>
 constexpr int inverse_pitch = parts* tile_size + 8;
 
+/// Only a tile of complex doubles can be too large for shared memory.
+template <class F, int parts>
+__device__ bool is_spilled(Spill spill) {
+  return sizeof(F) * parts > 8 && spill.data != nullptr;
+}
+
 template <class F>
 __device__ Pair<F>& pair_at(F* entries, Index position) {
   return *reinterpret_cast<Pair<F>*>(entries + position);
@@ -93,11 +99,15 @@ struct Inverted {
 /// Out of line, so that it takes no registers from the tile.
 template <int parts, class F>
 __noinline__ __device__ Inverted invert_with_pivots(const Panel& panel, TreeData<F> data) {
+  using Work = typename BlockInverter<F, parts>::Shared;
   extern __shared__ double2 dynamic_shared[];
-  BlockInverter<F, parts> inverter(*reinterpret_cast<typename BlockInverter<F, parts>::Shared*>(dynamic_shared), panel,
-                                   data);
-  const int failed = inverter.eliminate();
-  return {failed, failed < 0 ? inverter.write() : 0};
+  const auto invert = [&](Work* work) -> Inverted {
+    BlockInverter<F, parts> inverter(*work, panel, data);
+    const int failed = inverter.eliminate();
+    return {failed, failed < 0 ? inverter.write() : 0};
+  };
+  if (is_spilled<F, parts>(data.spill)) return invert(own_share<Work>(data.spill));
+  return invert(reinterpret_cast<Work*>(dynamic_shared));
 }
 
 /// Most blocks of a real symmetric matrix are definite, even if it is not. After a failure the flag goes up all the
@@ -148,18 +158,22 @@ __device__ void divide_by_triangle(Held<F>& C, const Target& tile, F* entries, F
 template <int parts, class F>
 __device__ void multiply_by_inverse(Held<F> (&C)[parts], const Target& tile, const TreeData<F>& data,
                                     std::uint64_t negative, F* shared) {
+  const bool spilled = is_spilled<F, parts>(data.spill);
+  F* const inverse = spilled ? own_share<F>(data.spill) : shared;
   for (int row = warp_index(); row < 8 * tile.blocks(); row += factor_threads / 32)
     for (int column = 2 * lane_index(); column < parts * 8 * tile.blocks(); column += 64) {
       const bool present = max(row, column / parts) < tile.panel.width;
       const Index at = parts * (tile.other.entries + tile.panel.row_start(row)) + column;
-      start_pair_copy(shared + row * inverse_pitch<parts> + column, data.entries + (present ? at : 0), present);
+      F* const to = inverse + row * inverse_pitch<parts> + column;
+      const F* const from = data.entries + (present ? at : 0);
+      spilled ? copy_pair(to, from, present) : start_pair_copy(to, from, present);
     }
   __pipeline_commit();
   __pipeline_wait_prior(0);
   __syncthreads();
   if (16 * warp_index() >= tile.count) return;
   for (int j = 0; j < tile.blocks(); ++j) {
-    F* const W = shared + (8 * j + lane_row()) * inverse_pitch<parts> + parts * lane_column();
+    F* const W = inverse + (8 * j + lane_row()) * inverse_pitch<parts> + parts * lane_column();
     Fragment<F> sums[2] = {};  // the two parts, or two chains of real products side by side
 #pragma unroll
     for (int k = 0; k < tile_blocks; ++k) {
@@ -216,6 +230,7 @@ __device__ Job next_job(const TreeMap& map, const TreeData<F>& data, TreeProgres
     if (task.tile == 0 && side == 1) continue;
     Panel panel = map.panels[task.panel];
     const int early_updates = map.early_updates[task.panel];
+    if (task.early && early_updates == 0) continue;
     panel.updates += task.early ? 0 : early_updates;
     panel.update_count = task.early ? early_updates : panel.update_count - early_updates;
     const int top = task.tile == 0 ? 0 : panel.width + (task.tile - 1) * tile_size;
@@ -264,13 +279,16 @@ __global__ void __launch_bounds__(factor_threads, resident_blocks<F, parts>)
 template <class F, int parts>
 cudaError_t launch(const TreeMap& map, TreeData<F> data, TreeProgress* progress, int multiprocessors,
                    cudaStream_t stream) {
-  constexpr int bytes = std::max({2 * stages * slab_entries * sizeof(F), tile_size * inverse_pitch<parts> * sizeof(F),
-                                  sizeof(typename BlockInverter<F, parts>::Shared)});
+  constexpr int for_slabs = 2 * stages * slab_entries * sizeof(F);
+  constexpr int for_block =
+      std::max(tile_size * inverse_pitch<parts> * sizeof(F), sizeof(typename BlockInverter<F, parts>::Shared));
+  const bool spills = data.spill.data != nullptr;
+  if (spills && data.spill.each < for_block) return cudaErrorInvalidValue;
+  const int bytes = spills ? for_slabs : std::max(for_slabs, for_block);
   const auto kernel = factor_kernel<F, parts>;
-  if (const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes))
-    return status;
-  const Index blocks =
-      std::min<Index>(Index{map.task_count} * data.arrays(), multiprocessors * resident_blocks<F, parts>);
+  if (const cudaError_t status = allow_shared_bytes(reinterpret_cast<const void*>(kernel), bytes)) return status;
+  const Index blocks = std::min<Index>(Index{map.task_count} * data.arrays(),
+                                       multiprocessors * (spills ? 1 : resident_blocks<F, parts>));
   kernel<<<unsigned(blocks), factor_threads, bytes, stream>>>(map, data, progress);
   return cudaGetLastError();
 }

@@ -1,6 +1,8 @@
 // The launchers for a tree of fronts, and for the passes over a sparse complex matrix. See also kernels.hpp.
 #pragma once
 
+#include <climits>
+
 #include "matrix/cuda/kernels.hpp"
 #include "matrix/symbolic/panel.hpp"
 
@@ -18,8 +20,8 @@ struct TreeMap {
     unsigned early : 1;
   };
 
-  int panel_count = 0;
-  int small_count = 0;
+  int first_place = 0;  ///< the columns whose entries are on the device
+  int end_place = INT_MAX;
   int tiles = 0;
   int task_count = 0;
   const Panel* panels = nullptr;
@@ -32,7 +34,24 @@ struct TreeMap {
   const int* row_place = nullptr;
   const int* early_updates = nullptr;  ///< by panel
   const Task* tasks = nullptr;         ///< each after those that it needs
-  const int* schedule = nullptr;       ///< the small panels, then the others, each after those that it needs
+};
+
+/// The panels of one step of a substitution.
+struct SolveStep {
+  const int* schedule = nullptr;  ///< the small ones, then the others, each after those that it needs
+  int small_count = 0;
+  int count = 0;
+
+  /// Panels of later steps, each with its updates from this one. Going up, those are taken from the right-hand side.
+  const Panel* later = nullptr;
+  int later_count = 0;
+};
+
+/// New records for a panel of a TreeMap.
+struct PanelChange {
+  Panel panel;
+  int index;
+  int early_updates;
 };
 
 /// Of the factors. The first two are real and symmetric, or Hermitian; the third is complex.
@@ -57,6 +76,7 @@ struct TreeData {
   Index upper;              ///< how far on R starts, in whole entries; zero if it is L
   double* pivots;           ///< by place
   std::uint64_t* negative;  ///< S, by panel
+  Spill spill = {};
 };
 
 /// All ones at the start. One flag for each tile of each array follows it in memory, and as many for their early tasks.
@@ -76,11 +96,15 @@ template <class F>
 cudaError_t factor_tree(const TreeMap& map, TreeData<F> data, TreeProgress* progress, int multiprocessors,
                         cudaStream_t stream);
 
-/// In place, on rows in the order of the factors, with them or their conjugate transpose. `scratch` is as large as Y,
-/// and four entries more.
+/// `changes` may lie in pinned host memory.
+cudaError_t change_panels(Panel* panels, int* early_updates, const PanelChange* changes, int count,
+                          cudaStream_t stream);
+
+/// Substitutes up the tree or `back` down it, with the factors or their conjugate transpose, on rows in their order.
+/// The step's part of `results`, and two `tickets`, start as all ones.
 template <class F>
-cudaError_t solve_tree(const TreeMap& map, TreeData<F> data, bool transposed, MatrixView<F> Y, F* scratch,
-                       cudaStream_t stream);
+cudaError_t substitute_tree(const TreeMap& map, const SolveStep& step, TreeData<F> data, bool back, bool transposed,
+                            MatrixView<F> given, MatrixView<F> results, unsigned* tickets, cudaStream_t stream);
 
 // ---- complex_rows.cu: as copy_diagonal, check_entries and reduce_rows ----
 

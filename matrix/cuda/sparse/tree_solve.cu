@@ -83,10 +83,17 @@ struct PanelSolve {
   using Sums = Strip[strips];
 
   struct Shared {
-    alignas(16) F diagonal[size][parts * size + 2];
     F sums[warps][8 * groups][parts * size + 2];
     unsigned ticket;
+    alignas(16) F diagonal[size][parts * size + 2];  ///< left out where there is no room, as for doubles on Turing
   };
+
+  __device__ static F rest(const Shared& shared, int row, int column) {
+    F sum = 0;
+#pragma unroll
+    for (int warp = 0; warp < warps; ++warp) sum -= shared.sums[warp][column][row];
+    return sum;
+  }
 
   __device__ static void multiply(Fragment<F> (&sum)[parts], Sweep<F> sweep, const Fragment<F>& L, Pair<F> x) {
     add_product<parts>(sum[0], sum[parts - 1], L.negated_pairs(false, parts == 2 && sweep.conjugated), x);
@@ -197,19 +204,16 @@ struct PanelSolve {
   }
 
   /// results = W (given - sums), where W is the inverse of the diagonal block or, going back, its transpose.
-  template <bool back, bool full>
+  template <bool back, bool full, bool staged>
   __device__ static void finish(const Shared& shared, Sweep<F> sweep, const Panel& panel, Unknowns<F> results,
                                 int left) {
+    const auto stored = [&](int i, int j) {
+      return staged ? shared.diagonal[i][j] : sweep.entries[parts * panel.row_start(i) + j];
+    };
     const auto inverse = [&](int row, int real_column) -> F {
       const int i = back ? real_column / parts : row, j = back ? row : real_column / parts;
-      if (full) return max(i, j) < panel.width ? shared.diagonal[i][parts * j + real_column % parts] : 0;
-      return i >= panel.width || j > i ? 0 : (i / 8 == j / 8 ? shared.diagonal[i][j] : shared.diagonal[j][i]);
-    };
-    const auto rest = [&](int row, int column) {
-      F sum = 0;
-#pragma unroll
-      for (int warp = 0; warp < warps; ++warp) sum -= shared.sums[warp][column][row];
-      return sum;
+      if (full) return max(i, j) < panel.width ? stored(i, parts * j + real_column % parts) : 0;
+      return i >= panel.width || j > i ? 0 : (i / 8 == j / 8 ? stored(i, j) : stored(j, i));
     };
     for (int s = warp_index(); 16 * s < panel.width; s += warps) {
       Strip products = {};
@@ -220,7 +224,8 @@ struct PanelSolve {
         const Fragment<F> W{{inverse(i, k), inverse(i, k + 1)}, {inverse(i + 8, k), inverse(i + 8, k + 1)}};
 #pragma unroll
         for (int group = 0; group < groups; ++group)
-          multiply(products[group], sweep, W, {rest(k, 8 * group + lane_row()), rest(k + 1, 8 * group + lane_row())});
+          multiply(products[group], sweep, W,
+                   {rest(shared, k, 8 * group + lane_row()), rest(shared, k + 1, 8 * group + lane_row())});
       }
       for_sums<false>(products, s, [&](int row, int column, F value) {
         if (row < parts * panel.width) results.publish(parts * panel.first + row, left + column, value);
@@ -229,27 +234,29 @@ struct PanelSolve {
   }
 };
 
-/// For the `count` panels of `schedule`, which going back is read from its end.
+/// For the `count` panels of the step's schedule, which going back is read from its end, and then for its later ones.
 template <class F, int parts, int size, int groups, bool back>
 __global__ void __launch_bounds__(32 * PanelSolve<F, parts, size, groups>::warps,
                                   size == small_panel ? 16 / parts : 1 + groups)
-    substitute_kernel(TreeMap map, TreeData<F> data, Sweep<F> sweep, const int* schedule, int count,
-                      MatrixView<F> given, Unknowns<F> results, unsigned* ticket) {
+    substitute_kernel(TreeMap map, TreeData<F> data, Sweep<F> sweep, SolveStep step, MatrixView<F> given,
+                      Unknowns<F> results, unsigned* ticket, bool has_room) {
   using Solve = PanelSolve<F, parts, size, groups>;
   extern __shared__ double2 dynamic_shared[];
   auto& shared = *reinterpret_cast<typename Solve::Shared*>(dynamic_shared);
   if (threadIdx.x == 0) shared.ticket = atomicAdd(ticket, 1) + 1;
   __syncthreads();
-  const unsigned tasks_each = gridDim.x / count;
-  const int index = schedule[back ? count - 1 - shared.ticket / tasks_each : shared.ticket / tasks_each];
+  const unsigned tasks_each = gridDim.x / (step.count + step.later_count), task = shared.ticket / tasks_each;
   const int left = shared.ticket % tasks_each * 8 * groups;
-  const Panel panel = map.panels[index];
+  const bool later = !back && size != small_panel && task >= step.count;
+  const bool staged = sizeof(F) == 4 || size == small_panel || has_room;
+  const int index = later ? 0 : step.schedule[back ? step.count - 1 - task : task];
+  const Panel panel = later ? step.later[task - step.count] : map.panels[index];
   const std::uint64_t negative = data.negative[index];
   const bool full = parts == 2 || data.has_full_inverse(negative != 0);
 
   constexpr int pairs = parts * size / 2;
   for (int row = threadIdx.x / pairs, column = threadIdx.x % pairs * 2;
-       row < panel.width && column < parts * panel.width; row += 32 * Solve::warps / pairs)
+       staged && !later && row < panel.width && column < parts * panel.width; row += 32 * Solve::warps / pairs)
     if (full || column / 8 >= row / 8)
       start_pair_copy(&shared.diagonal[row][column], sweep.entries + parts * panel.row_start(row) + column, true);
   __pipeline_commit();
@@ -272,57 +279,67 @@ __global__ void __launch_bounds__(32 * PanelSolve<F, parts, size, groups>::warps
                                    [&](int row, int column, F sum) { shared.sums[warp_index()][column][row] = sum; });
   __pipeline_wait_prior(0);
   __syncthreads();
-  if (full) return Solve::template finish<back, true>(shared, sweep, panel, results, left);
-  Solve::template finish<back, false>(shared, sweep, panel, results, left);
+  if (later) {
+    for (int row = threadIdx.x; row < parts * panel.width; row += 32 * Solve::warps)
+      for (int column = 0; column < min(8 * groups, int(given.cols) - left); ++column)
+        at(given, parts * panel.first + row, left + column) = Solve::rest(shared, row, column);
+  } else if (staged) {
+    if (full) return Solve::template finish<back, true, true>(shared, sweep, panel, results, left);
+    Solve::template finish<back, false, true>(shared, sweep, panel, results, left);
+  } else {
+    if (full) return Solve::template finish<back, true, false>(shared, sweep, panel, results, left);
+    Solve::template finish<back, false, false>(shared, sweep, panel, results, left);
+  }
 }
 
 template <class F, int parts, int size, int groups, bool back>
-cudaError_t substitute(const TreeMap& map, TreeData<F> data, bool transposed, MatrixView<F> given,
+cudaError_t substitute(const TreeMap& map, SolveStep step, TreeData<F> data, bool transposed, MatrixView<F> given,
                        MatrixView<F> results, unsigned* tickets, cudaStream_t stream) {
   using Solve = PanelSolve<F, parts, size, groups>;
   constexpr bool small = size == small_panel;
-  const int count = small ? map.small_count : map.panel_count - map.small_count;
-  if (count == 0) return cudaSuccess;
+  if (small || back) step.later_count = 0;
+  if (!small) step.schedule += step.small_count;
+  step.count = small ? step.small_count : step.count - step.small_count;
+  if (step.count + step.later_count == 0) return cudaSuccess;
   const Sweep<F> sweep{data.entries + (back != transposed ? parts * data.upper : 0),
                        data.conjugates() ? back : transposed};
   const auto kernel = substitute_kernel<F, parts, size, groups, back>;
-  constexpr int bytes = sizeof(typename Solve::Shared);
+  int bytes = sizeof(typename Solve::Shared);
+  const bool has_room = bytes <= 49'152 || bytes <= most_shared_bytes();
+  if (!has_room) bytes -= sizeof(Solve::Shared::diagonal);
   if (bytes > 49'152)
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);  // or the launch fails
-  kernel<<<count * blocks_for(given.cols, 8 * groups), 32 * Solve::warps, bytes, stream>>>(
-      map, data, sweep, map.schedule + (small ? 0 : map.small_count), count, given, Unknowns<F>{results},
-      tickets + 2 * back + small);
+    if (const cudaError_t status = allow_shared_bytes(reinterpret_cast<const void*>(kernel), bytes)) return status;
+  kernel<<<(step.count + step.later_count) * blocks_for(given.cols, 8 * groups), 32 * Solve::warps, bytes, stream>>>(
+      map, data, sweep, step, given, Unknowns<F>{results}, tickets + small, has_room);
   return cudaGetLastError();
 }
 
+// No kernel may start after one has failed to, or it would wait for ever.
 template <class F, int parts, int groups>
-cudaError_t substitute_both_ways(const TreeMap& map, TreeData<F> data, bool transposed, MatrixView<F> Y, F* scratch,
-                                 cudaStream_t stream) {
-  const MatrixView<F> halfway{scratch, Y.rows, Y.cols};
-  const std::size_t bytes = Y.rows * Y.cols * sizeof(F);
-  auto* const tickets = reinterpret_cast<unsigned*>(scratch + Y.rows * Y.cols);
-  // No kernel may start after one has failed to, or it would wait for ever.
-  cudaError_t status = cudaMemsetAsync(scratch, 0xff, bytes + 4 * sizeof(unsigned), stream);
-  for (const auto up :
-       {substitute<F, parts, small_panel, groups, false>, substitute<F, parts, tile_size, groups, false>})
-    if (!status) status = up(map, data, transposed, Y, halfway, tickets, stream);
-  if (!status) status = cudaMemsetAsync(Y.data, 0xff, bytes, stream);
-  for (const auto down :
-       {substitute<F, parts, tile_size, groups, true>, substitute<F, parts, small_panel, groups, true>})
-    if (!status) status = down(map, data, transposed, halfway, Y, tickets, stream);
+cudaError_t substitute_both_sizes(const TreeMap& map, const SolveStep& step, TreeData<F> data, bool back,
+                                  bool transposed, MatrixView<F> given, MatrixView<F> results, unsigned* tickets,
+                                  cudaStream_t stream) {
+  cudaError_t status = cudaSuccess;
+  for (const auto launch :
+       {back ? substitute<F, parts, tile_size, groups, true> : substitute<F, parts, small_panel, groups, false>,
+        back ? substitute<F, parts, small_panel, groups, true> : substitute<F, parts, tile_size, groups, false>})
+    if (!status) status = launch(map, step, data, transposed, given, results, tickets, stream);
   return status;
 }
 
 }  // namespace
 
 template <class F>
-cudaError_t solve_tree(const TreeMap& map, TreeData<F> data, bool transposed, MatrixView<F> Y, F* scratch,
-                       cudaStream_t stream) {
-  const auto real = Y.cols <= 8 ? substitute_both_ways<F, 1, 1> : substitute_both_ways<F, 1, 2>;
-  return (data.parts == 2 ? substitute_both_ways<F, 2, 1> : real)(map, data, transposed, Y, scratch, stream);
+cudaError_t substitute_tree(const TreeMap& map, const SolveStep& step, TreeData<F> data, bool back, bool transposed,
+                            MatrixView<F> given, MatrixView<F> results, unsigned* tickets, cudaStream_t stream) {
+  const auto real = given.cols <= 8 ? substitute_both_sizes<F, 1, 1> : substitute_both_sizes<F, 1, 2>;
+  return (data.parts == 2 ? substitute_both_sizes<F, 2, 1> : real)(map, step, data, back, transposed, given, results,
+                                                                   tickets, stream);
 }
 
-template cudaError_t solve_tree(const TreeMap&, TreeData<float>, bool, MatrixView<float>, float*, cudaStream_t);
-template cudaError_t solve_tree(const TreeMap&, TreeData<double>, bool, MatrixView<double>, double*, cudaStream_t);
+template cudaError_t substitute_tree(const TreeMap&, const SolveStep&, TreeData<float>, bool, bool, MatrixView<float>,
+                                     MatrixView<float>, unsigned*, cudaStream_t);
+template cudaError_t substitute_tree(const TreeMap&, const SolveStep&, TreeData<double>, bool, bool, MatrixView<double>,
+                                     MatrixView<double>, unsigned*, cudaStream_t);
 
 }  // namespace gusset::detail::cuda

@@ -3,7 +3,7 @@
 
 #include "matrix/base/memory.hpp"
 #include "matrix/cpu/vectorised.hpp"
-#include "matrix/cuda/card.hpp"
+#include "tests/support/cards.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 
@@ -31,10 +31,8 @@ double available_with(std::initializer_list<std::pair<const char*, const char*>>
 TEST_SUITE("cpu") {
   TEST_CASE("each kind of card gets the arithmetic that it is good at") {
     using namespace detail::cuda;
-    constexpr Card hopper{9, 0, 2, 132};
-    constexpr Card volta{7, 0, 2, 80};
-    constexpr Card gaming{8, 9, 64, 128};
-    constexpr Card without_tensor_cores{7, 5, 32, 24};
+    constexpr Card hopper = reference_card;
+    constexpr Card volta{7, 0, 2, 80, 98'304, 1.53e9, 900e9};
     const auto band = [](Index width) {
       return detail::analyse(*detail::Structure::of(Pattern::band(8 * width, width, width), 1), Storage::band,
                              Ordering::natural, 1);
@@ -63,12 +61,31 @@ TEST_SUITE("cpu") {
     CHECK_FALSE(mixed_pays(hopper, floats(wide)));
     CHECK(on_tensor_cores(hopper, full->n, floats(full, Factorization::ldlt)));
     CHECK_FALSE(in_panels(hopper, full->n, floats(full, Factorization::ldlt, Kernels::vendor)));
-    CHECK(mixed_pays(gaming, floats(wide)));
-    for (const Card& card : {volta, gaming, without_tensor_cores}) {
+    CHECK(mixed_pays(ada, floats(wide)));
+    for (const Card& card : {volta, turing, ampere, ada}) {
       CHECK_FALSE(on_tensor_cores(card, full->n, floats(full)));
       CHECK(mixed_pays(card, floats(full)));
       CHECK_FALSE(is_tiled(card, floats(wide)));
-      CHECK(is_tiled(card, floats(narrow)) == (card.major >= 8));
+      CHECK(is_tiled(card, floats(narrow)));
+    }
+  }
+
+  TEST_CASE("a card's rates follow its properties, and stay below its peaks") {
+    using detail::Scalar;
+    const auto rates = [](const Card& card, Scalar scalar) {
+      const detail::FactorOptions options{std::make_shared<detail::Symbolic>(detail::Symbolic{16384}),
+                                          Factorization::cholesky, scalar};
+      return rates_of(card, options.symbolic->work(options.method, scalar, false), options);
+    };
+    CHECK(turing.float_flops() == doctest::Approx(7.1e12).epsilon(0.01));  // as the makers give them
+    CHECK(ampere.float_flops() == doctest::Approx(19.2e12).epsilon(0.01));
+    CHECK(ada.float_flops() == doctest::Approx(82.6e12).epsilon(0.01));
+    for (const Card& card : {turing, ampere, ada}) {
+      const double peak = card.float_flops(), in_double = peak / card.double_slowdown;
+      CHECK(rates(card, Scalar::float_).factor_flops / peak == doctest::Approx(0.6).epsilon(0.1));
+      CHECK(rates(card, Scalar::double_).factor_flops / in_double == doctest::Approx(0.8).epsilon(0.1));
+      CHECK(rates(card, Scalar::float_).product_flops < in_double);
+      CHECK(rates(card, Scalar::float_).bandwidth < card.bandwidth);
     }
   }
 
