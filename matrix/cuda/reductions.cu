@@ -28,24 +28,31 @@ struct RowResult {
   }
 };
 
-template <Reduction kind, class T>
+/// Each entry is read once for a `group` of columns. In the transpose it has to be searched for.
+template <Reduction kind, class T, int group>
 __global__ void band_kernel(DeviceMatrix A, bool transposed, Block X, Block first, Block second) {
-  const Index i = thread_index() / row_threads;
-  RowResult<kind> result;
-  double carry = 0;
+  const Index i = thread_index() / row_threads, left = Index{blockIdx.y} * group;
+  RowResult<kind> results[group];
+  double carries[group] = {};
   if (i < A.n)
     for (Index position = A.offsets[i] + threadIdx.x % row_threads; position < A.offsets[i + 1];
          position += row_threads) {
       const Index j = A.columns[position];
-      RowResult<kind> term;
-      term.add(transposed ? band_entry<T>(A, j, i) : stored<T>(A, position), A.row_scale[i], A.column_scale[j],
-               sums(kind) ? at(X, j, blockIdx.y) : 0);
-      result.merge(term, carry);
+      const double entry = transposed ? band_entry<T>(A, j, i) : stored<T>(A, position);
+#pragma unroll
+      for (int g = 0; g < group; ++g) {
+        RowResult<kind> term;
+        term.add(entry, A.row_scale[i], A.column_scale[j], sums(kind) ? at(X, j, min(left + g, X.cols - 1)) : 0);
+        results[g].merge(term, carries[g]);
+      }
     }
-  for (int step = row_threads / 2; step > 0; step /= 2) result.merge(result.of_other_lane(step));
-  if (i >= A.n || threadIdx.x % row_threads != 0) return;
-  at(first, i, blockIdx.y) = result.first;
-  at(second, i, blockIdx.y) = result.second;
+#pragma unroll
+  for (int g = 0; g < group; ++g) {
+    for (int step = row_threads / 2; step > 0; step /= 2) results[g].merge(results[g].of_other_lane(step));
+    if (i >= A.n || threadIdx.x % row_threads != 0 || left + g >= first.cols) continue;
+    at(first, i, left + g) = results[g].first;
+    at(second, i, left + g) = results[g].second;
+  }
 }
 
 // ---- Full matrices ----
@@ -221,8 +228,11 @@ cudaError_t reduce_rows(const DeviceMatrix& A, Reduction kind, bool transposed, 
       using T = decltype(scalar);
       constexpr Reduction which = decltype(constant)::value;
       if (A.offsets == nullptr) return reduction_full<which, T>(applied, transposed, X, first, second, scratch, stream);
-      const dim3 grid(blocks_for(A.n * row_threads), unsigned(first.cols));
-      band_kernel<which, T><<<grid, block_threads, 0, stream>>>(applied, transposed, X, first, second);
+      constexpr int most = which == Reduction::product ? 4 : 1;
+      const int group = first.cols > 2 ? most : 1;
+      const auto kernel = group == 1 ? band_kernel<which, T, 1> : band_kernel<which, T, most>;
+      const dim3 grid(blocks_for(A.n * row_threads), blocks_for(first.cols, group));
+      kernel<<<grid, block_threads, 0, stream>>>(applied, transposed, X, first, second);
     });
   });
 }

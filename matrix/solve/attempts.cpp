@@ -24,10 +24,11 @@ std::vector<Factorization> methods_for(const Entries& entries, const Properties&
 }
 
 std::vector<Attempt> attempts_for(const Entries& entries, const Properties& properties, const Settings& settings,
-                                  Precision precision, const Capabilities& backend,
+                                  Precision precision, bool slow_doubles, const Capabilities& backend,
                                   const std::function<std::vector<Route>(Factorization)>& routes) {
   const std::vector<Factorization> methods = methods_for(entries, properties, settings, backend);
-  const bool brief = settings.precision == Precision::automatic || (!entries.structure && entries.n > 4096);
+  const bool brief =
+      !slow_doubles && (settings.precision == Precision::automatic || (!entries.structure && entries.n > 4096));
   std::vector<Attempt> attempts;
   if (precision == Precision::mixed)
     for (const Factorization method : methods)

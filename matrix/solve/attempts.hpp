@@ -38,10 +38,10 @@ struct Properties {
 };
 
 /// Each method takes its `routes` in turn. `precision` is never automatic. Under mixed, only the first method is tried
-/// in floats unless that is cheap and was asked for: when float Cholesky breaks down, the matrix is indefinite or just
-/// ill-conditioned.
+/// in floats, unless that was asked for and is cheap, or doubles are far slower: when float Cholesky breaks down, the
+/// matrix is indefinite or just ill-conditioned.
 std::vector<Attempt> attempts_for(const Entries& entries, const Properties& properties, const Settings& settings,
-                                  Precision precision, const Capabilities& backend,
+                                  Precision precision, bool slow_doubles, const Capabilities& backend,
                                   const std::function<std::vector<Route>(Factorization)>& routes);
 
 /// The methods alone.

@@ -165,7 +165,10 @@ bool Factoring::symmetric_part_pays(const Demand& demand) const {
 void Factoring::start_attempts() {
   Properties properties = prepared().properties;
   properties.nearly_symmetric = state_.tries_symmetric_part;
-  state_.attempts = attempts_for(problem_.entries, properties, settings_, state_.precision,
+  const bool slow_doubles =
+      state_.precision == Precision::mixed &&
+      planner_.has_slow_doubles(options_before_loading({Factorization::cholesky, true}, prepared().symbolic));
+  state_.attempts = attempts_for(problem_.entries, properties, settings_, state_.precision, slow_doubles,
                                  find_backend(state_.backend).capabilities(),
                                  [&](Factorization method) { return routes_for(method); });
   discard_factors();

@@ -178,6 +178,13 @@ bool Planner::mixed_pays(const FactorOptions& single, const FactorOptions& in_do
   return refinement_pays(single, in_double, {demand.solves, demand.columns, passes});
 }
 
+bool Planner::has_slow_doubles(FactorOptions single) const {
+  const double in_floats = engine_.estimate(problem_.entries, single).rates.factor_flops;
+  single.scalar = in_precision(single.scalar, false);
+  single.rough = false;
+  return in_floats > 8 * engine_.estimate(problem_.entries, single).rates.factor_flops;
+}
+
 // A matrix that is solved a third time is being stepped in time or iterated on. That is taken to last for a hundred
 // solves, or for as many again as there have been.
 bool Planner::double_pays(const FactorOptions& single, const FactorOptions& in_double, Index served,

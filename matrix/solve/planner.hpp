@@ -50,6 +50,9 @@ class Planner {
   /// The same for float factors and double ones.
   bool mixed_pays(const FactorOptions& single, const FactorOptions& in_double, const Demand& demand) const;
 
+  /// Whether the arithmetic of these float factors would be over eight times slower in double.
+  bool has_slow_doubles(FactorOptions single) const;
+
   /// Whether float factors that have served so many solves should give way to double ones, before one more like
   /// `next`.
   bool double_pays(const FactorOptions& single, const FactorOptions& in_double, Index served, Demand next) const;

@@ -48,13 +48,14 @@ void under_a_cap(const Record& record, const std::string& name, Sparse A, int pa
   const double limit = whole.times.peak_bytes / parts;
   const Timed capped = time_gusset(A, limit);
   std::optional<PeerTimes> peer;
-  if constexpr (gpu::built) {
-    const Sparse upper = A.upper_triangle();
-    const std::vector<double> b = random_vector(A.n(), 2);
-    std::vector<double> x(b.size());
-    peer = gpu::cudss(upper, 2, upper.values.data(), b.data(), x.data(), 1, Index(limit));
-    if (peer) require_accuracy("cuDSS", A.backward_error(x, b), A.n(), peer_allowance);
-  }
+  if constexpr (gpu::built)
+    if (target) {
+      const Sparse upper = A.upper_triangle();
+      const std::vector<double> b = random_vector(A.n(), 2);
+      std::vector<double> x(b.size());
+      peer = gpu::cudss(upper, 2, upper.values.data(), b.data(), x.data(), 1, Index(limit));
+      if (peer) require_accuracy("cuDSS", A.backward_error(x, b), A.n(), peer_allowance);
+    }
   for (const auto& [phase, time] : {std::pair{"first answer", &PeerTimes::first},
                                     {"new values", &PeerTimes::new_values},
                                     {"repeat solve", &PeerTimes::repeat}}) {

@@ -26,23 +26,30 @@ __global__ void check_kernel(DeviceMatrix A, bool compare, bool conjugate, const
   });
 }
 
-template <Reduction kind, class R>
+/// Each entry is read once for a `group` of columns.
+template <Reduction kind, class R, int group>
 __global__ void reduce_kernel(DeviceMatrix A, bool transposed, Block X, Block first, Block second) {
-  const Index i = thread_index() / row_threads;
-  const double* x = sums(kind) ? &at(X, 0, blockIdx.y) : A.column_scale;
-  ComplexRow<kind> row;
+  const Index i = thread_index() / row_threads, left = Index{blockIdx.y} * group;
+  ComplexRow<kind> rows[group];
   for_row(A, i, [&](Index position, Index j) {
     const ComplexEntry a = entry_at<R, 2>(A, transposed ? position_of(A, j, i) : position).conjugated(transposed);
-    row.add(a, A.row_scale[2 * i], A.column_scale[2 * j], x + 2 * j);
+#pragma unroll
+    for (int g = 0; g < group; ++g)
+      rows[g].add(a, A.row_scale[2 * i], A.column_scale[2 * j],
+                  sums(kind) ? &at(X, 2 * j, min(left + g, X.cols - 1)) : A.column_scale + 2 * j);
   });
-  for (int step = row_threads / 2; step > 0; step /= 2) {
-    const auto other = [&](double value) { return __shfl_xor_sync(whole_warp, value, step); };
-    row.merge({{other(row.first[0]), other(row.first[1])}, {}, other(row.second)});
-  }
-  if (i >= A.n || threadIdx.x % row_threads != 0) return;
-  for (int part = 0; part < 2; ++part) {
-    at(first, 2 * i + part, blockIdx.y) = row.first[part];
-    at(second, 2 * i + part, blockIdx.y) = row.second;
+#pragma unroll
+  for (int g = 0; g < group; ++g) {
+    ComplexRow<kind>& row = rows[g];
+    for (int step = row_threads / 2; step > 0; step /= 2) {
+      const auto other = [&](double value) { return __shfl_xor_sync(whole_warp, value, step); };
+      row.merge({{other(row.first[0]), other(row.first[1])}, {}, other(row.second)});
+    }
+    if (i >= A.n || threadIdx.x % row_threads != 0 || left + g >= first.cols) continue;
+    for (int part = 0; part < 2; ++part) {
+      at(first, 2 * i + part, left + g) = row.first[part];
+      at(second, 2 * i + part, left + g) = row.second;
+    }
   }
 }
 
@@ -64,11 +71,15 @@ cudaError_t check_complex_rows(const DeviceMatrix& A, bool compare, bool conjuga
 
 cudaError_t reduce_complex_rows(const DeviceMatrix& A, Reduction kind, bool transposed, Block X, Block first,
                                 Block second, cudaStream_t stream) {
-  const dim3 grid(blocks_for(A.n * row_threads), unsigned(first.cols));
   return launch_for(A, [&](auto part) {
     with_reduction(kind, [&](auto constant) {
-      reduce_kernel<decltype(constant)::value, decltype(part)>
-          <<<grid, block_threads, 0, stream>>>(as_applied(A, transposed), transposed, X, first, second);
+      constexpr Reduction which = decltype(constant)::value;
+      constexpr int most = which == Reduction::product ? 4 : 1;
+      const int group = first.cols > 2 ? most : 1;
+      const auto kernel =
+          group == 1 ? reduce_kernel<which, decltype(part), 1> : reduce_kernel<which, decltype(part), most>;
+      const dim3 grid(blocks_for(A.n * row_threads), blocks_for(first.cols, group));
+      kernel<<<grid, block_threads, 0, stream>>>(as_applied(A, transposed), transposed, X, first, second);
     });
   });
 }

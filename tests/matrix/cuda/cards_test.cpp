@@ -20,6 +20,17 @@ TEST_SUITE("cuda") {
 }
 
 TEST_SUITE("cuda-load") {
+  TEST_CASE("on a card with slow doubles, a stiffness that is shifted past a few modes keeps float factors") {
+    const ImposedCard imposed(ampere);
+    Problem A = Block{10, 10, 10}.clamped();
+    for (Entry& entry : A.entries) entry.value *= entry.row == entry.col ? 0.98 : 1;
+    for (const Storage storage : {Storage::full, Storage::sparse}) {
+      const auto K = Config<double>{{.settings = {"cuda", storage}}}.assemble(A);
+      CHECK(residual(A, solve(*K, loads(A.n)), loads(A.n)) < 30 * 0x1p-53);
+      CHECK((K->report().factorization == Factorization::ldlt && K->report().precision == Precision::mixed));
+    }
+  }
+
   // docs/performance.md has a profiler count this case's operations.
   TEST_CASE("a card with slow doubles factors every storage and method in floats") {
     const ImposedCard imposed(ada);

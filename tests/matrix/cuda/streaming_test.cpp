@@ -61,8 +61,9 @@ TEST_SUITE("cuda") {
       solve(*whole, B);
       const Index needed = whole->report().peak_bytes;
       const int steps = whole->report().iterations;
-      const double log_det = config.is_mixed() ? 0 : whole->log_det();
-      const int sign = config.is_mixed() ? 0 : whole->sign_det();
+      const bool own_factors = config.settings.precision == (config.is_float ? Precision::single : Precision::double_);
+      const double log_det = own_factors ? whole->log_det() : 0;
+      const int sign = own_factors ? whole->sign_det() : 0;
       whole.reset();
 
       const Index limit =
@@ -77,7 +78,7 @@ TEST_SUITE("cuda") {
       REQUIRE(K->report().iterations <= steps + 1);
       REQUIRE(residual(A, X, B) / config.epsilon() < 30);
       require_solves_transposed(config, *K, A, loads(A.n, 19));
-      if (config.is_mixed()) return;
+      if (!own_factors) return;
       REQUIRE(K->log_det() == doctest::Approx(log_det).epsilon(1000 * config.epsilon()));
       REQUIRE(K->sign_det() == sign);
       if (config.is_tree() && A.kind != Kind::general) REQUIRE(K->inertia() == diagonal_signs(A));
@@ -92,7 +93,7 @@ TEST_SUITE("cuda") {
           if (quick() && (symmetry == Symmetry::general) != (precision == Precision::mixed)) continue;
           INFO(std::string(to_string(storage)) << ", " << std::string(to_string(symmetry)));
           const Kind kind = symmetry == Symmetry::general ? Kind::general : Kind::definite;
-          const Problem A = storage == Storage::full ? dominant_band(kind, 500, 499) : lattice(kind, 16);
+          const Problem A = storage == Storage::full ? dominant_band(kind, 500, 499) : lattice(kind, 19);
           Settings settings{"cuda", storage, symmetry, precision};
           const auto K = make_matrix<Complex>(A.pattern, settings);
           std::vector<Complex> x(A.n), b(A.n);
@@ -103,7 +104,7 @@ TEST_SUITE("cuda") {
             b[i] += value * Complex(1, turn) * x[j];
           }
           K->factorize();
-          settings.memory_limit = K->report().peak_bytes * 4 / 5;
+          settings.memory_limit = K->report().peak_bytes * 7 / 8;
           K->configure(settings);
           K->solve({b.data(), A.n, 1}, {b.data(), A.n, 1});
           REQUIRE((streams(K->report()) && K->report().precision == precision));

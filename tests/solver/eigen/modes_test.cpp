@@ -41,7 +41,7 @@ BACKEND_TEST("modes take a lone triangle, and are the same whatever a static sol
 
 BACKEND_TEST("modes use the factors that K has, and one more set for the proof") {
   const Problem chain = chains(300, 1, true);
-  const auto K = plain(backend).assemble(chain);
+  const auto K = Config<double>{{.settings = {.backend = backend, .precision = Precision::double_}}}.assemble(chain);
   K->factorize();
   const auto modes = lowest_modes(*K, *plain(backend).assemble(identity(chain.n)), 4);
   CHECK(modes.report.factorizations == 1);
