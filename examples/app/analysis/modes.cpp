@@ -179,16 +179,19 @@ void find_participation(Structure& structure, const Stiffness::Matrix& mass, con
   structure.summary.participation.resize(modes.values.size());
   std::optional<WholeMatrix> whole;
   if (!model.links.names.empty()) whole.emplace(structure, mass_matrix(model, base));
-  for (int motion = 0; motion < node_directions; ++motion) {
+  Field motions, momenta(whole ? 0 : n * node_directions);  // of the unknowns, for one pass over the mass
+  for (int motion = 0; motion < node_directions && !whole; ++motion) {
     Field rigid = rigid_motion(structure, base, motion);
-    Field momentum(n);
-    if (whole) {
-      momentum = whole->times(rigid);
-    } else {
-      structure.constraints.contract(rigid);
-      rigid = unknowns.gather(rigid);
-      mass.multiply({momentum.data(), n, 1}, {rigid.data(), n, 1});
-    }
+    structure.constraints.contract(rigid);
+    std::ranges::copy(unknowns.gather(rigid), std::back_inserter(motions));
+  }
+  if (!whole) mass.multiply({momenta.data(), n, node_directions}, {motions.data(), n, node_directions});
+  for (int motion = 0; motion < node_directions; ++motion) {
+    const auto column = [&](const Field& all) {
+      return Field(all.begin() + motion * n, all.begin() + (motion + 1) * n);
+    };
+    const Field rigid = whole ? rigid_motion(structure, base, motion) : column(motions);
+    Field momentum = whole ? whole->times(rigid) : column(momenta);
     const auto work_on = [&](const double* shape) {
       return std::inner_product(momentum.begin(), momentum.end(), shape, 0.0);
     };

@@ -111,6 +111,7 @@ const fs::path& OutputFiles::File::publish() {
 }
 
 OutputFiles::~OutputFiles() {
+  writing_.clear();
   parts_.clear();
   files_.clear();
   const std::scoped_lock lock(temporaries().mutex);
@@ -141,19 +142,32 @@ std::ostream& OutputFiles::create(const fs::path& path) {
   return stream;
 }
 
-void OutputFiles::write_part(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+void OutputFiles::write_part(const fs::path& path, std::function<void(std::ostream&)> write) {
   if (discarding) return;
+  wait_for_all_but(7);
   if (std::error_code error; !fs::exists(path.parent_path(), error)) {
     const std::scoped_lock lock(temporaries().mutex);
     temporaries().folders.insert(folders_.emplace_back(path.parent_path()));
   }
-  write(create(path));
+  create(path);
   parts_.splice(parts_.end(), files_, std::prev(files_.end()));
-  parts_.back().finish();
+  writing_.push_back(std::async(std::launch::async, [&part = parts_.back(), own = std::move(write)] {
+    own(part.stream());
+    part.finish();
+  }));
+}
+
+void OutputFiles::wait_for_all_but(std::size_t parts) {
+  while (writing_.size() > parts) {
+    std::future<void> oldest = std::move(writing_.front());
+    writing_.pop_front();
+    oldest.get();
+  }
 }
 
 std::vector<fs::path> OutputFiles::commit() {
   for (File& file : files_) file.finish();
+  wait_for_all_but(0);
   const std::scoped_lock lock(temporaries().mutex);
   for (File& part : parts_) part.publish();
   std::vector<fs::path> paths;

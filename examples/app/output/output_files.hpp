@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <list>
 #include <ostream>
 #include <span>
@@ -25,8 +26,9 @@ class OutputFiles {
   /// Makes the folder if it must. The stream lives as long as this object, and throws when a write fails.
   std::ostream& create(const std::filesystem::path& path);
 
-  /// Writes and closes one of many files that another file names. commit() does not list it.
-  void write_part(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
+  /// Writes and closes one of many files that another file names, on a thread of its own, so `write` must own what may
+  /// change. A failure is thrown by a later call or by commit(), which does not list the file.
+  void write_part(const std::filesystem::path& path, std::function<void(std::ostream&)> write);
 
   /// Renames the files once all of them are whole and on the disk, and returns their paths.
   std::vector<std::filesystem::path> commit();
@@ -57,10 +59,13 @@ class OutputFiles {
     std::ostream stream_{this};
   };
 
+  void wait_for_all_but(std::size_t parts);
+
   std::vector<std::filesystem::path> inputs_;
   std::vector<std::filesystem::path> folders_;
   std::list<File> files_;
   std::list<File> parts_;
+  std::list<std::future<void>> writing_;
 };
 
 /// From now on nothing is written, as befits all ranks of a cluster but the first.

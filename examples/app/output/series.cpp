@@ -31,8 +31,8 @@ void Series::write_frame(const StepResult& result) {
   const bool is_mode = result.mode > 0;
   const std::string name = is_mode ? fmt::format("step{}_mode{}.vtu", step.number, result.mode)
                                    : fmt::format("step{}_{}.vtu", step.number, step.increments);
-  files_->write_part(folder_ / name, [&](std::ostream& out) {
-    VtuWriter vtu(out, *model_);
+  files_->write_part(folder_ / name, [model = model_, result, is_mode](std::ostream& out) {
+    VtuWriter vtu(out, *model);
     vtu.add(result);
     vtu.finish(is_mode ? nullptr : &result);
   });
