@@ -48,26 +48,29 @@ struct Fragment {
   /// this += a b'. The instruction numbers its inner index t, t + 4 where the lanes hold 2 t, 2 t + 1; since both
   /// operands are renumbered alike, the sum is the same.
   __device__ void add_product(const Fragment& a, Pair<Real> b);
-
-  /// The same for cards before Ampere, which lack those instructions: each lane fetches its two rows of a and of b.
-  __device__ void add_product_by_shuffles(const Fragment& a, Pair<Real> b) {
-    const auto of_lane = [](Pair<Real> pair, int row, int t) {
-      return Pair<Real>{__shfl_sync(whole_warp, pair.x, 4 * row + t), __shfl_sync(whole_warp, pair.y, 4 * row + t)};
-    };
-    const auto add = [](Real& sum, Pair<Real> left, Pair<Real> right) {
-      sum = fma(left.y, right.y, fma(left.x, right.x, sum));
-    };
-#pragma unroll
-    for (int t = 0; t < 4; ++t) {
-      const Pair<Real> upper = of_lane(a.top, lane_row(), t), lower = of_lane(a.bottom, lane_row(), t);
-      const Pair<Real> first = of_lane(b, lane_column(), t), second = of_lane(b, lane_column() + 1, t);
-      add(top.x, upper, first);
-      add(top.y, upper, second);
-      add(bottom.x, lower, first);
-      add(bottom.y, lower, second);
-    }
-  }
 };
+
+/// The same for cards before Ampere, which lack those instructions: each lane fetches its two rows of a and of b. It is
+/// out of line because ptxas takes many minutes over a kernel with hundreds of copies.
+template <class Real>
+__noinline__ __device__ Fragment<Real> plus_product_by_shuffles(Fragment<Real> sum, Fragment<Real> a, Pair<Real> b) {
+  const auto of_lane = [](Pair<Real> pair, int row, int t) {
+    return Pair<Real>{__shfl_sync(whole_warp, pair.x, 4 * row + t), __shfl_sync(whole_warp, pair.y, 4 * row + t)};
+  };
+  const auto add = [](Real& to, Pair<Real> left, Pair<Real> right) {
+    to = fma(left.y, right.y, fma(left.x, right.x, to));
+  };
+#pragma unroll
+  for (int t = 0; t < 4; ++t) {
+    const Pair<Real> upper = of_lane(a.top, lane_row(), t), lower = of_lane(a.bottom, lane_row(), t);
+    const Pair<Real> first = of_lane(b, lane_column(), t), second = of_lane(b, lane_column() + 1, t);
+    add(sum.top.x, upper, first);
+    add(sum.top.y, upper, second);
+    add(sum.bottom.x, lower, first);
+    add(sum.bottom.y, lower, second);
+  }
+  return sum;
+}
 
 template <>
 __device__ inline void Fragment<double>::add_product(const Fragment& a, double2 b) {
@@ -87,7 +90,7 @@ __device__ inline void Fragment<double>::add_product(const Fragment& a, double2 
   quarter(top, a.top.y, b.y);
   quarter(bottom, a.bottom.y, b.y);
 #else
-  add_product_by_shuffles(a, b);
+  *this = plus_product_by_shuffles(*this, a, b);
 #endif
 }
 
@@ -111,7 +114,7 @@ __device__ inline void Fragment<float>::add_product(const Fragment& a, float2 b)
   top = {top.x + sum.top.x, top.y + sum.top.y};
   bottom = {bottom.x + sum.bottom.x, bottom.y + sum.bottom.y};
 #else
-  add_product_by_shuffles(a, b);
+  *this = plus_product_by_shuffles(*this, a, b);
 #endif
 }
 
