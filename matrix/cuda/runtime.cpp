@@ -188,6 +188,9 @@ extern "C" GUSSET_API void gusset_impose_card(const Card* card) {
   for (auto& entry : devices().by_number) entry.second.card.reset();
 }
 
+/// What device 0 is taken for, so that a test knows which choices to expect.
+extern "C" GUSSET_API const Card* gusset_first_card() { return &card_of(0); }
+
 int most_shared_bytes() {
   int device = 0;
   check(cudaGetDevice(&device), "cudaGetDevice");

@@ -28,6 +28,10 @@ inline void impose(const Card* card) {
   reinterpret_cast<void (*)(const Card*)>(detail::module_entry("cuda", detail::cuda::impose_card_entry))(card);
 }
 
+inline Card card_in_use() {
+  return *reinterpret_cast<const Card* (*)()>(detail::module_entry("cuda", "gusset_first_card"))();
+}
+
 /// While it lives. It must outlive the matrices.
 class ImposedCard {
  public:

@@ -2,6 +2,7 @@
 // and the tensor cores.
 #include <gusset/full_mat.hpp>
 
+#include "tests/support/cards.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/faults.hpp"
 
@@ -229,8 +230,9 @@ BACKEND_TEST_IN("load", "cuda-load",
   REQUIRE(K.report().precision == Precision::mixed);
   for (int step = 0; step < 100 && K.report().precision == Precision::mixed; ++step) solve(K, b);
   CHECK(backward_error(A, solve(K, b), b) <= K.report().tolerance);
-  CHECK(K.report().precision == Precision::double_);
-  CHECK(K.report().factorizations == 2);
+  const bool pays = backend != "cuda" || card_in_use().fast_doubles();
+  CHECK(K.report().precision == (pays ? Precision::double_ : Precision::mixed));
+  CHECK(K.report().factorizations == (pays ? 2 : 1));
   CHECK_FALSE(K.report().fallback.has_value());
 }
 

@@ -81,7 +81,7 @@ BACKEND_TEST_IN("load", "cuda-load", "a refusal for memory gives one figure unde
       return std::stoll(message.substr(message.find_first_of("0123456789")));
     };
     const Index needed = needed_under(100'000);
-    REQUIRE(needed_under(needed / 3) == needed);
+    REQUIRE(needed_under(needed / 6) == needed);
     config.settings.memory_limit = needed;
     const auto K = config.assemble(A);
     REQUIRE(residual(A, solve(*K, loads(600)), loads(600)) < 30 * config.epsilon());
