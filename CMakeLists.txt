@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gusset VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Dense and sparse direct solver for structural analysis")
 
 option(GUSSET_CUDA "Build the CUDA back end, if the CUDA Toolkit is found" ON)
-option(GUSSET_CLUSTER "Build the cluster back end, if MPI and ScaLAPACK are found" ON)
+option(GUSSET_CLUSTER "Build the cluster back end, if MPI, ScaLAPACK and MUMPS are found" ON)
 option(GUSSET_EXAMPLES "Build the gusset program and the tutorials" ${PROJECT_IS_TOP_LEVEL})
 option(GUSSET_TESTS "Build the tests and gusset-bench" ${PROJECT_IS_TOP_LEVEL})
 option(GUSSET_CALCULIX "Build gusset-ccx, if SPOOLES is found" ${PROJECT_IS_TOP_LEVEL})

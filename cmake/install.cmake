@@ -61,6 +61,7 @@ set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS libarmadillo-dev)
 set(CPACK_DEBIAN_CCX_PACKAGE_DEPENDS "gusset (= ${PROJECT_VERSION}), calculix-ccx")
 set(CPACK_DEBIAN_PETSC_PACKAGE_DEPENDS "gusset (= ${PROJECT_VERSION})")  # its host brings PETSc
-set(CPACK_DEBIAN_CLUSTER_PACKAGE_DEPENDS "gusset (= ${PROJECT_VERSION}), libscalapack-openmpi-dev, openmpi-bin")
+set(CPACK_DEBIAN_CLUSTER_PACKAGE_DEPENDS
+  "gusset (= ${PROJECT_VERSION}), libmumps-ptscotch-dev, libscalapack-openmpi-dev, openmpi-bin")
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "gusset (= ${PROJECT_VERSION})")  # NVIDIA's libraries come from many sources
 include(CPack)

@@ -13,7 +13,7 @@ target_sources(gusset PRIVATE
   ordering/matching.cpp ordering/thinning.cpp
   symbolic/band_analysis.cpp symbolic/elimination.cpp symbolic/front_tree.cpp symbolic/pivot_order.cpp
   symbolic/analyse.cpp symbolic/cost_model.cpp symbolic/tile_layout.cpp
-  backend/registry.cpp backend/validate.cpp
+  backend/registry.cpp backend/row_share.cpp backend/validate.cpp
   cpu/backend.cpp cpu/blas_threads.cpp cpu/entry_checks.cpp cpu/reductions.cpp cpu/system.cpp cpu/vectorised.cpp
   cpu/dense/complex_passes.cpp cpu/dense/full_factors.cpp cpu/dense/ldlt.cpp
   cpu/sparse/band_factors.cpp cpu/sparse/tile_factors.cpp cpu/sparse/tile_kernels.cpp
@@ -21,6 +21,7 @@ target_sources(gusset PRIVATE
   cpu/sparse/complement.cpp cpu/sparse/complex_rows.cpp cpu/sparse/diagonal_kernels.cpp
   cpu/sparse/pivot_orders.cpp cpu/sparse/pivot_search.cpp
   store/dense_store.cpp store/device_store.cpp store/distributed_store.cpp store/sparse_store.cpp store/store.cpp
+  store/row_share_store.cpp
   solve/accuracy.cpp solve/attempts.cpp solve/collective.cpp solve/factoring.cpp solve/host_columns.cpp
   solve/inquiries.cpp solve/meta_mat.cpp solve/planner.cpp solve/prepare.cpp solve/probe.cpp solve/product.cpp
   solve/recovery.cpp solve/null_space.cpp solve/refinement.cpp solve/routes.cpp solve/scaling.cpp

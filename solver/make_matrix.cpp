@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <gusset/band_mat.hpp>
-#include <gusset/cluster.hpp>
 #include <gusset/full_mat.hpp>
 
 #include "matrix/backend/backend.hpp"
@@ -12,20 +11,16 @@ namespace gusset {
 namespace {
 
 /// Sparse storage pays while it leaves out most of the matrix. Past a quarter full, its indices and ordering cost more
-/// than they save, and up to 128 equations there is nothing to leave out. On a cluster, each rank's part of the band
-/// must be more than twice as long as it is wide.
-Storage suitable_storage(const Pattern& pattern, const Settings& settings) {
+/// than they save, and up to 128 equations there is nothing to leave out. On a cluster only sparse storage has every
+/// method, so full storage is taken only where it gains something, and can do what is asked.
+Storage suitable_storage(const Pattern& pattern, const Settings& settings, bool complex) {
   const auto n = double(pattern.size());
+  const bool needs_more =
+      complex || settings.symmetry == Symmetry::symmetric || settings.symmetry == Symmetry::hermitian;
+  if (detail::ranks_of(settings) != nullptr && (n <= 128 || needs_more)) return Storage::sparse;
   if (n <= 128) return Storage::full;
   const auto structure = detail::Structure::of(pattern, settings.threads);
-  if (double(structure->nonzeros()) > n * n / 4) return Storage::full;
-  const int ranks = rank_of(settings).count;
-  if (ranks == 1) return Storage::sparse;
-  const auto symbolic = detail::analyse(*structure, Storage::band, settings.ordering, settings.threads);
-  return ranks * (2 * symbolic->work(Factorization::lu, detail::Scalar::double_, false).half_bandwidth + 1) <=
-                 pattern.size()
-             ? Storage::band
-             : Storage::full;
+  return double(structure->nonzeros()) > n * n / 4 ? Storage::full : Storage::sparse;
 }
 
 bool has_complex_trees(const Settings& settings) {
@@ -46,11 +41,11 @@ std::unique_ptr<MetaMat<T>> make_matrix(const Pattern& pattern, const Settings& 
         (settings.storage == Storage::band || (settings.storage == Storage::sparse && !may_be_sparse)))
       throw InputError(
           fmt::format("storage is \"{}\", but a complex matrix needs full storage, or sparse storage with tuned "
-                      "kernels on the CPU or "
-                      "a GPU that takes trees",
+                      "kernels and a back end that takes trees",
                       to_string(settings.storage)));
     const Storage storage =
-        chosen ? settings.storage : (may_be_sparse ? suitable_storage(pattern, settings) : Storage::full);
+        chosen ? settings.storage
+               : (may_be_sparse ? suitable_storage(pattern, settings, ComplexScalar<T>) : Storage::full);
     if constexpr (!ComplexScalar<T>)
       if (storage == Storage::band) return std::make_unique<BandMat<T>>(pattern, settings);
     if (storage == Storage::sparse) return std::make_unique<SparseMat<T>>(pattern, settings);

@@ -18,6 +18,7 @@
 
 namespace gusset::detail {
 
+/// Sparse matrices that lie in shares have the first two in any case.
 struct Capabilities {
   bool ldlt = true;  ///< otherwise LU takes indefinite matrices
   bool complex = true;
@@ -33,7 +34,7 @@ class GUSSET_API DeviceMemory {
   virtual std::unique_ptr<Columns> columns(const DeviceArray& X, const DeviceArray& B, const Settings& settings) = 0;
 };
 
-/// For a back end of several processes. All of them make each call, but for the first three.
+/// For a back end of several processes. All of them make each call, but for the first four.
 class GUSSET_API Ranks {
  public:
   virtual ~Ranks() = default;
@@ -41,11 +42,33 @@ class GUSSET_API Ranks {
   virtual int rank() const = 0;
   virtual int size() const = 0;
   virtual double largest_share(Index n) const = 0;
+  virtual std::shared_ptr<Ranks> held() = 0;
 
   /// As the public `on_all_ranks`. The calls below belong inside it.
   virtual void together(const std::function<void()>& work) = 0;
 
   virtual void broadcast(void* data, Index bytes, int from) = 0;
+  virtual void keep_least(std::span<Position> places) = 0;
+
+  /// Rank r has written items starts[r] to starts[r + 1] - 1. Then all have all.
+  virtual void complete(void* items, std::span<const Index> starts, Index item_bytes) = 0;
+
+  /// Takes a parcel for each rank, and returns one from each.
+  virtual std::vector<std::vector<std::byte>> exchange(std::span<const std::span<const std::byte>> parcels) = 0;
+
+  bool on_any_rank(bool found) {
+    Position none[] = {found ? 0U : 1U};
+    keep_least(none);
+    return none[0] == 0;
+  }
+
+  /// Throws InputError unless all ranks give the same fingerprint.
+  void require_same(const std::string& complaint, std::uint64_t fingerprint, const std::string& advice = {}) {
+    Position extremes[] = {fingerprint, ~fingerprint};
+    keep_least(extremes);
+    if (extremes[0] != ~extremes[1])
+      throw InputError(complaint + " between the ranks, which must all make the same calls" + advice);
+  }
 
   /// Throws MemoryShortage unless each node has this much for each of its ranks.
   virtual void require(std::string_view what, Bytes needed) = 0;

@@ -84,6 +84,9 @@ struct FactorOptions {
   /// Adds the shift where the pivots are instead, if rows have an order of their own. That causes no fill.
   bool shift_pivots = false;
 
+  /// For a back end that delays pivots by itself: its usual threshold has let the entries grow too much.
+  bool strict_pivots = false;
+
   /// Refinement and double factors stand behind these, so they may be a little less accurate than floats, and may
   /// break down where floats would not.
   bool rough = false;
@@ -116,7 +119,7 @@ struct GUSSET_API Factors {
 
 struct Factored {
   std::shared_ptr<const Factors> factors;  ///< null if a pivot was zero or, for Cholesky, negative
-  Index failed_equation = -1;              ///< where that was, in the host's numbering
+  Index failed_equation = -1;              ///< where that was, in the host's numbering, if it is known
   bool definite = false;                   ///< from a tree that pivots: no pivot was negative
   bool indefinite = false;                 ///< Cholesky's method failed, and rounding is proved not to be the cause
 };

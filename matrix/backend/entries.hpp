@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "matrix/backend/row_share.hpp"
 #include "matrix/base/scalar.hpp"
 #include "matrix/pattern/structure.hpp"
 
@@ -40,6 +41,8 @@ struct GUSSET_API Distribution {
 
   virtual ~Distribution() = default;
 
+  virtual int owner(Index row, Index col) const = 0;
+
   /// On every rank, the value that the owner of this entry gave.
   virtual double from_owner(Index row, Index col, double value) const = 0;
 
@@ -69,6 +72,13 @@ struct Entries {
 
   std::shared_ptr<const ForeignEntries> foreign = {};     ///< null if `values` is host memory
   std::shared_ptr<const Distribution> distribution = {};  ///< null unless `values` is one rank's share
+  std::shared_ptr<const RowShare> share = {};             ///< the same if it is sparse; `structure` is then the share's
+
+  /// Of the whole matrix; null for a full one.
+  const std::shared_ptr<const Structure>& pattern() const { return share ? share->whole : structure; }
+
+  /// False for a row of a sparse matrix that belongs to another rank.
+  bool has_row(Index i) const { return !share || share->owns(i); }
 
   bool is_complex() const { return parts_of(scalar) == 2; }
 
@@ -83,12 +93,16 @@ struct Entries {
   }
 
   Bytes value_bytes() const {
+    if (share) return bytes_of(scalar) * share->largest_share;
     const Bytes full = distribution ? distribution->largest_share : Bytes(n) * Bytes(n);
     return bytes_of(scalar) * (structure ? Bytes(structure->nonzeros()) : full);
   }
 
   /// With the indices.
-  Bytes bytes() const { return value_bytes() + (structure ? 4 * Bytes(structure->nonzeros()) + 8 * Bytes(n) : 0); }
+  Bytes bytes() const {
+    const Bytes of_share = share && share->whole != structure ? 4 * share->largest_share + 8 * Bytes(n) : 0;
+    return value_bytes() + of_share + (structure ? 4 * Bytes(pattern()->nonzeros()) + 8 * Bytes(n) : 0);
+  }
 };
 
 /// Calls visit with the values as const float* or const double*; if they are complex, with their parts.

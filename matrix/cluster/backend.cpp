@@ -3,8 +3,10 @@
 #include <cstring>
 #include <string_view>
 
+#include "matrix/base/fingerprint.hpp"
 #include "matrix/cluster/dense/passes.hpp"
 #include "matrix/cluster/factors.hpp"
+#include "matrix/cluster/sparse/entry_checks.hpp"
 
 namespace gusset::detail::cluster {
 namespace {
@@ -19,29 +21,33 @@ class ClusterEngine final : public Engine, public VectorOps {
   explicit ClusterEngine(const Settings& settings)
       : ranks_(Communicator::of(settings).shared_from_this()),
         threads_(ranks_->threads(settings.threads)),
-        own_(find_backend(host_backend).engine(with_threads(settings, threads_))) {}
+        planned_threads_(ranks_->fewest_threads(settings.threads)),
+        own_(find_backend(host_backend).engine(with_threads(settings, threads_))),
+        sparse_(*ranks_, settings) {}
 
-  void require(std::string_view what, Bytes needed) override { ranks_->require(what, needed); }
+  void require(std::string_view what, Bytes needed) override { ranks_->require(what, needed, sparse_.idle_bytes()); }
   VectorOps& vectors() override { return *this; }
   int threads() const { return threads_; }
 
+  bool takes_trees() override { return true; }
+
   /// The arithmetic speeds up with more ranks, but the solves hardly do.
   Estimate estimate(const Entries& entries, const FactorOptions& options) override {
+    if (entries.share) return sparse_.estimate(entries, options, planned_threads_);
     const Work work = options.symbolic->work(options.method, options.scalar, false);
-    Rates rates = cpu_rates(work, threads_);
+    Rates rates = cpu_rates(work, planned_threads_);
     rates.factor_flops *= ranks_->size();
     rates.bandwidth /= 4;
-    const Bytes factors = (work.sparse ? band_bytes : full_bytes)(*ranks_, entries.n, options);
-    return {.work = work, .rates = rates, .factors = factors};
+    return {.work = work, .rates = rates, .factors = full_bytes(*ranks_, entries.n, options)};
   }
 
   std::shared_ptr<const DeviceCopy> load(const Entries& entries) override {
-    require_same("the size of the matrix differs", &entries.n, sizeof entries.n);
-    if (entries.structure) require_same("the entries differ", entries.values, std::size_t(entries.value_bytes()));
+    ranks_->require_same("the size of the matrix differs", entries.n);
     return nullptr;
   }
 
   CheckedEntries check_entries(const ScaledMatrix& matrix, Check level) override {
+    if (matrix.entries.share) return check_shares(matrix.entries, level);
     return matrix.entries.distribution ? check_distributed(*ranks_, matrix.entries, level)
                                        : own_->check_entries(matrix, level);
   }
@@ -51,14 +57,13 @@ class ClusterEngine final : public Engine, public VectorOps {
     if (matrix.entries.distribution)
       return reduce_distributed(*ranks_, *own_, matrix, kind, transposed, X, first, second);
     own_->reduce_rows(matrix, kind, transposed, X, first, second);
-    from_first_rank(first);
-    from_first_rank(second);
+    for (const Block rows : {first, second})
+      matrix.entries.share ? matrix.entries.share->complete(rows) : from_first_rank(rows);
   }
 
   Factored factor(const ScaledMatrix& matrix, const FactorOptions& options) override {
     const cpu::BlasThreads scope(threads_);
-    return options.symbolic->band ? factor_band(*ranks_, matrix, options)
-                                  : factor_full(*ranks_, matrix, options, threads_);
+    return matrix.entries.share ? sparse_.factor(matrix, options) : factor_full(*ranks_, matrix, options, threads_);
   }
 
   std::shared_ptr<double> allocate(Index count) override { return own_->vectors().allocate(count); }
@@ -66,7 +71,7 @@ class ClusterEngine final : public Engine, public VectorOps {
 
   void upload(Block to) override {
     own_->vectors().upload(to);
-    require_same("the right-hand sides differ", to.data, to.rows * to.cols * sizeof(double));
+    ranks_->require_same("the right-hand sides differ", Fingerprint::of(std::span(to.data, to.rows * to.cols)));
   }
 
   std::span<const double> download(Block from) override {
@@ -99,17 +104,11 @@ class ClusterEngine final : public Engine, public VectorOps {
     return items;
   }
 
-  void require_same(const std::string& complaint, const void* data, std::size_t bytes) {
-    const Position hash = std::hash<std::string_view>()({static_cast<const char*>(data), bytes});
-    std::array extremes{hash, ~hash};
-    ranks_->keep_least(extremes);
-    if (extremes[0] != ~extremes[1])
-      throw InputError(complaint + " between the ranks, which must all make the same calls");
-  }
-
   std::shared_ptr<Communicator> ranks_;
   int threads_;
+  int planned_threads_;
   std::unique_ptr<Engine> own_;
+  SparseFactorizer sparse_;
 };
 
 class ClusterBackend final : public Backend {
@@ -119,7 +118,7 @@ class ClusterBackend final : public Backend {
     char version[MPI_MAX_LIBRARY_VERSION_STRING] = {};
     int length = 0;
     MPI_Get_library_version(version, &length);
-    return {"the ranks of " + std::string(version, std::strcspn(version, ",\n")) + ", with ScaLAPACK"};
+    return {"the ranks of " + std::string(version, std::strcspn(version, ",\n")) + ", with MUMPS and ScaLAPACK"};
   }
 
   std::unique_ptr<Engine> engine(const Settings& settings) override {

@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <cstdlib>
+#include <numeric>
 #include <thread>
 
 #include <fmt/format.h>
@@ -35,16 +36,14 @@ class BlockCyclic final : public Distribution {
     largest_share = ranks.largest_share(n);
   }
 
+  int owner(Index row, Index col) const override { return ranks_->owner(row, col); }
+
   double from_owner(Index row, Index col, double value) const override {
     ranks_->broadcast(&value, sizeof value, ranks_->owner(row, col));
     return value;
   }
 
-  bool on_any_rank(bool found) const override {
-    std::array any{found ? 1.0 : 0.0};
-    ranks_->reduce(any, MPI_MAX);
-    return any[0] != 0;
-  }
+  bool on_any_rank(bool found) const override { return ranks_->on_any_rank(found); }
 
   void add_transpose(const float* from, float* to) const override { add_transposed(from, to); }
   void add_transpose(const double* from, double* to) const override { add_transposed(from, to); }
@@ -107,7 +106,7 @@ struct Message {
 
 }  // namespace
 
-/// A ranks hangs on the host's communicator as an attribute, since a handle may be given out again once it is freed.
+/// It hangs on the host's communicator as an attribute, since a handle may be given out again once it is freed.
 Communicator& Communicator::of(const Settings& settings) {
   start_mpi();
   static const int key = [] {
@@ -132,9 +131,6 @@ int Communicator::on_free(MPI_Comm hosts, int /*key*/, void* held, void* /*extra
 }
 
 void Communicator::close() {
-  for (const auto& [count, context] : row_contexts_)
-    if (rank_ < count) Cblacs_gridexit(context);
-  for (const int context : fillers_) Cblacs_gridexit(context);
   Cblacs_gridexit(context_);
   Cfree_blacs_system_handle(Csys2blacs_handle(communicator_));
   MPI_Comm_free(&communicator_);
@@ -150,41 +146,10 @@ Communicator::Communicator(MPI_Comm hosts) {
   MPI_Comm_free(&node);
   MPI_Dims_create(size_, 2, grid_.data());
   std::swap(grid_[0], grid_[1]);  // a pivot is sought down a column, so columns should cross the fewer ranks
-  context_ = make_grid(grid_[0], grid_[1]);
-}
-
-int Communicator::make_grid(int rows, int columns) const {
-  int context = Csys2blacs_handle(communicator_);
-  Cblacs_gridinit(&context, "Row", rows, columns);
-  return context;
-}
-
-/// The band routines insist that a context has the same number on every rank, but each rank gives out its own lowest
-/// free one. So those that are behind use up numbers, on grids of themselves alone, until all agree.
-int Communicator::row_context(int count) {
-  meet();
-  while (!row_contexts_.contains(count)) {
-    const int context = make_grid(1, count);
-    std::array<int, 2> least{rank_ < count ? context : INT_MAX, rank_ < count ? -context : INT_MAX};
-    MPI_Allreduce(MPI_IN_PLACE, least.data(), 2, MPI_INT, MPI_MIN, communicator_);
-    if (least[0] == -least[1]) return row_contexts_[count] = context;
-    if (rank_ >= count) continue;
-    Cblacs_gridexit(context);
-    int filler = Csys2blacs_handle(MPI_COMM_SELF);
-    if (context == -least[1]) continue;
-    Cblacs_gridinit(&filler, "Row", 1, 1);
-    fillers_.push_back(filler);
-  }
-  return row_contexts_[count];
-}
-
-/// Each rank first hears from the one before it, so that what that one sent earlier has arrived, and is dropped too.
-void Communicator::drop_row_context(int count) {
-  meet();
-  MPI_Sendrecv(nullptr, 0, MPI_BYTE, (rank_ + 1) % size_, 0, nullptr, 0, MPI_BYTE, (rank_ + size_ - 1) % size_, 0,
-               communicator_, MPI_STATUS_IGNORE);
-  const auto dropped = row_contexts_.extract(count);
-  if (rank_ < count) Cblacs_gridexit(dropped.mapped());
+  context_ = Csys2blacs_handle(communicator_);
+  Cblacs_gridinit(&context_, "Row", grid_[0], grid_[1]);
+  fewest_threads_ = threads(0);
+  MPI_Allreduce(MPI_IN_PLACE, &fewest_threads_, 1, MPI_INT, MPI_MIN, communicator_);
 }
 
 // ---- Errors ----
@@ -260,10 +225,47 @@ void Communicator::keep_least(std::span<Position> places) {
   for (Position& place : places) place ^= Position{1} << 63;
 }
 
-void Communicator::require(std::string_view what, Bytes needed) {
+void Communicator::complete(void* items, std::span<const Index> starts, Index item_bytes) {
+  std::vector<int> places(size_), counts(size_);
+  for (int rank = 0; rank < size_; ++rank) {
+    places[rank] = int(starts[rank]);
+    counts[rank] = int(starts[rank + 1] - starts[rank]);
+  }
+  meet();
+  MPI_Datatype item = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(int(item_bytes), MPI_BYTE, &item);
+  MPI_Type_commit(&item);
+  MPI_Allgatherv(MPI_IN_PLACE, 0, item, items, counts.data(), places.data(), item, communicator_);
+  MPI_Type_free(&item);
+}
+
+/// All memory is taken before the meeting that precedes the messages.
+std::vector<std::vector<std::byte>> Communicator::exchange(std::span<const std::span<const std::byte>> parcels) {
+  std::vector<Index> sent(size_), coming(size_);
+  std::ranges::transform(parcels, sent.begin(), [](auto parcel) { return std::ssize(parcel); });
+  meet();
+  MPI_Alltoall(sent.data(), 1, MPI_INT64_T, coming.data(), 1, MPI_INT64_T, communicator_);
+  std::vector<std::vector<std::byte>> received(coming.begin(), coming.end());
+  const Index in_all = std::reduce(sent.begin(), sent.end()) + std::reduce(coming.begin(), coming.end());
+  std::vector<MPI_Request> requests;
+  requests.reserve(2 * Index{size_} + in_all / longest_message);
+  meet();
+  for (int rank = 0; rank < size_; ++rank) {
+    for (Index at = 0; at < coming[rank]; at += longest_message)
+      MPI_Irecv(&received[rank][at], int(std::min(longest_message, coming[rank] - at)), MPI_BYTE, rank, 0,
+                communicator_, &requests.emplace_back());
+    for (Index at = 0; at < sent[rank]; at += longest_message)
+      MPI_Isend(&parcels[rank][at], int(std::min(longest_message, sent[rank] - at)), MPI_BYTE, rank, 0, communicator_,
+                &requests.emplace_back());
+  }
+  MPI_Waitall(int(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  return received;
+}
+
+void Communicator::require(std::string_view what, Bytes needed, Bytes reusable) {
   constexpr Bytes worth_asking = 16e6;
   if (needed < worth_asking) return;
-  std::array available{host_memory_available() / on_node_};
+  std::array available{host_memory_available() / on_node_ + reusable};
   reduce(available, MPI_MIN);
   require_memory(what, needed, available[0], "to each rank");
 }

@@ -26,17 +26,7 @@ void Cblacs_gridexit(int context);
                     const int* layout, const int* pivots, T* B, const int*, const int*, const int* b_layout,        \
                     int* info, size_t);                                                                             \
   void p##x##tran_(const int* m, const int* n, const T* alpha, const T* A, const int* i, const int* j,              \
-                   const int* layout, const T* beta, T* C, const int*, const int*, const int* c_layout);            \
-  void p##x##pbtrf_(const char*, const int* n, const int* width, T* A, const int*, const int* layout, T* fill,      \
-                    const int* fill_size, T* work, const int* work_size, int* info, size_t);                        \
-  void p##x##pbtrs_(const char*, const int* n, const int* width, const int* sides, const T* A, const int*,          \
-                    const int* layout, T* B, const int*, const int* b_layout, const T* fill, const int* fill_size,  \
-                    T* work, const int* work_size, int* info, size_t);                                              \
-  void p##x##gbtrf_(const int* n, const int* lower, const int* upper, T* A, const int*, const int* layout,          \
-                    int* pivots, T* fill, const int* fill_size, T* work, const int* work_size, int* info);          \
-  void p##x##gbtrs_(const char*, const int* n, const int* lower, const int* upper, const int* sides, const T* A,    \
-                    const int*, const int* layout, const int* pivots, T* B, const int*, const int* b_layout,        \
-                    const T* fill, const int* fill_size, T* work, const int* work_size, int* info, size_t);
+                   const int* layout, const T* beta, T* C, const int*, const int*, const int* c_layout);
 GUSSET_SCALAPACK_ROUTINES(s, float)
 GUSSET_SCALAPACK_ROUTINES(d, double)
 }

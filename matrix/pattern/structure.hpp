@@ -24,7 +24,7 @@ constexpr Index max_equations = std::numeric_limits<Equation>::max() - 1023;
 struct Symbolic;
 
 /// A finished Pattern, in compressed rows. Rows are sorted and hold the diagonal, and (i, j) is there exactly when
-/// (j, i) is, so a row also serves as its column. Immutable once shared, but for its cache of analyses.
+/// (j, i) is, so a row also serves as its column. Immutable once shared, but for its caches.
 class GUSSET_API Structure {
  public:
   /// The pattern's structure, built on first use.
@@ -63,9 +63,10 @@ class GUSSET_API Structure {
   std::vector<Equation> given_order;  ///< likewise
 
   using Analyses = std::map<std::pair<Storage, Ordering>, std::shared_ptr<const Symbolic>>;
-  mutable std::mutex mutex;  ///< guards the next two
+  mutable std::mutex mutex;  ///< guards the next three
   mutable Analyses analyses;
   mutable Analyses earlier_analyses;  ///< of a like pattern, until this one has a tree
+  mutable std::map<std::pair<int, int>, std::weak_ptr<const Structure>> shares;  ///< by rank, and count of ranks
 };
 
 /// Finds the mirror images of one row's entries after another's. Those of a node's next equation lie one further on.

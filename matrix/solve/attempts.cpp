@@ -5,7 +5,7 @@
 namespace gusset::detail {
 
 bool has_ldlt(const Entries& entries, const Properties& properties, Kernels kernels, const Capabilities& backend) {
-  return backend.ldlt &&
+  return (backend.ldlt || entries.share) &&
          (kernels == Kernels::tuned || backend.vendor_hermitian_ldlt || !entries.is_complex() || !properties.hermitian);
 }
 

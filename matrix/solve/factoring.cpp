@@ -35,6 +35,7 @@ FactorOptions Factoring::options_of(const Attempt& step) const {
   const Properties& properties = prepared().properties;
   FactorOptions options = options_before_loading(step, step.symbolic);
   options.hermitian = properties.hermitian;
+  options.strict_pivots = step.route == Route::delayed;
   options.average = (properties.inexact || !properties.symmetric) && step.method != Factorization::lu;
   if (state_.deficiency) options.shift = state_.deficiency->shift;
   return options;
@@ -59,12 +60,13 @@ Precision Factoring::chosen_precision(const FactorOptions& single, const FactorO
 Factorization Factoring::method_within_memory(const std::shared_ptr<const Symbolic>& symbolic) const {
   const Entries& entries = problem_.entries;
   const Capabilities able = find_backend(state_.backend).capabilities();
-  if (entries.is_complex() && !able.complex)
-    throw InputError(fmt::format("the {} back end takes no complex matrices", state_.backend));
+  if (entries.is_complex() && !able.complex && !entries.share)
+    throw InputError(fmt::format("the {} back end takes no complex matrices in this storage", state_.backend));
   const Factorization likely = symbolic->row_order ? Factorization::lu : likely_method(settings_);
-  if (!able.ldlt && likely == Factorization::ldlt)
-    throw InputError(fmt::format("symmetry is \"{}\", but the {} back end has no LDLT; \"auto\" uses LU instead",
-                                 to_string(settings_.symmetry), state_.backend));
+  if (!able.ldlt && !entries.share && likely == Factorization::ldlt)
+    throw InputError(
+        fmt::format("symmetry is \"{}\", but the {} back end has no LDLT in this storage; \"auto\" uses LU instead",
+                    to_string(settings_.symmetry), state_.backend));
   if (settings_.symmetry != Symmetry::automatic || ranks_of(settings_) != nullptr ||
       planner_.has_room(options_before_loading({Factorization::lu, false}, symbolic), false))
     return likely;
@@ -171,12 +173,13 @@ void Factoring::discard_factors() {
 
 // ---- Factoring and solving ----
 
-/// On a tree, LDL' costs no more than Cholesky's method, and is that method unless a pivot is negative.
+/// On a tree, LDL' costs no more than Cholesky's method, and is that method unless a pivot is negative. MUMPS's
+/// costs more.
 bool Factoring::may_turn_indefinite() const {
   const auto& attempts = state_.attempts;
   return attempt().method == Factorization::cholesky && attempt().on_tree() && !options().rough &&
          attempts.size() > 1 && attempts[1].method == Factorization::ldlt && attempts[1].route == Route::tree &&
-         attempts[1].single == attempt().single;
+         attempts[1].single == attempt().single && !problem_.entries.share;
 }
 
 void Factoring::factor() {
@@ -195,7 +198,7 @@ void Factoring::factor() {
     state_.work = engine_.estimate(problem_.entries, options()).work;
     if ((state_.factors = result.factors)) return;
     if (result.indefinite && skip_to_ldlt()) continue;
-    if (fall_back(true, fmt::format("broke down at {}", problem_.name(result.failed_equation)))) continue;
+    if (fall_back(true, breakdown_at(result.failed_equation))) continue;
     if (!rescale(HUGE_VAL) && !shift_if_allowed(std::nullopt)) explain_breakdown(tried, result.failed_equation);
   }
 }

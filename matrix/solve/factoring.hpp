@@ -120,6 +120,7 @@ class Factoring {
   std::shared_ptr<const Symbolic> own_tree(std::shared_ptr<const Symbolic> analysed) const;
   std::shared_ptr<const Symbolic> first_tree(Factorization method);
   std::shared_ptr<const Symbolic> matched_tree();
+  std::shared_ptr<const Symbolic> order_for_shares(Factorization method) const;
   std::shared_ptr<const Symbolic> delayed_tree(const FactorOptions& start) const;
   void lay_out();
   void remember_pivots();
@@ -128,6 +129,7 @@ class Factoring {
 
   void note_fallback(const std::string& reason);
   bool fall_back(bool broke_down, const std::string& trouble);
+  std::string breakdown_at(Index equation) const;
   bool skip_to_ldlt();
   void recover(const Outcome& outcome, const Goal& goal);
 

@@ -8,6 +8,7 @@
 
 #include <gusset/pending_solve.hpp>
 
+#include "matrix/base/fingerprint.hpp"
 #include "matrix/solve/solver.hpp"
 #include "matrix/store/store.hpp"
 
@@ -18,7 +19,11 @@ namespace gusset::detail {
 template <class T>
 struct MatrixState {
   MatrixState(std::unique_ptr<Store<T>> entries, Storage of_class, std::string backend)
-      : store(std::move(entries)), n(store->entries().n), shape(of_class), only_backend(std::move(backend)) {}
+      : store(std::move(entries)),
+        n(store->entries().n),
+        shape(of_class),
+        only_backend(std::move(backend)),
+        share(store->entries().share) {}
 
   MatrixState(const MatrixState& other)
       : store(other.store->clone(other.settings.threads)),
@@ -28,7 +33,9 @@ struct MatrixState {
         settings(other.settings),
         names(other.names),
         progress(other.progress),
-        solver(other.solver) {}
+        solver(other.solver),
+        share(other.share),
+        calls(other.calls.load()) {}
 
   MatrixState& operator=(const MatrixState&) = delete;
   ~MatrixState() { settle(); }
@@ -54,6 +61,9 @@ struct MatrixState {
   const Store<T>& whole() {
     const std::lock_guard lock(mutex);
     changing = false;
+    if (share)
+      share->ranks->require_same("the entries differ", calls,
+                                 "; call zeros(), and give a rank's own elements to add_own_elements");
     if (!mirror) {
       const Triangles given = given_triangles();
       mirror = given.just_one() ? store->mirrored(given.lower, settings) : nullptr;
@@ -110,6 +120,30 @@ struct MatrixState {
     changing.store(true, std::memory_order_release);
   }
 
+  /// A rank sees only its share of the entries. So it is by their calls that the ranks are compared, in any order.
+  template <class... Arguments>
+  void record(const Arguments&... arguments) {
+    if (share) calls.fetch_add(Fingerprint::of(arguments...), std::memory_order_relaxed);
+  }
+
+  /// What stands for these entries among the calls of a matrix to which they are added.
+  std::uint64_t fingerprint() const {
+    const Entries entries = store->entries();
+    if (share || !entries.structure) return calls;
+    return Fingerprint::of(std::span(static_cast<const T*>(entries.values), entries.structure->nonzeros()));
+  }
+
+  /// Moves sparse entries to where these settings keep them: in shares over their ranks, or whole.
+  void relocate(const Settings& next) {
+    const auto pattern = store->entries().pattern();
+    if (!pattern || ranks_of(next) == (share ? share->ranks.get() : nullptr)) return;
+    auto moved = make_sparse_store<T>(pattern, next);
+    add_multiple(*moved, T{1}, *store, next.threads);
+    calls = fingerprint();
+    store = std::move(moved);
+    share = store->entries().share;
+  }
+
   void check_equation(Index equation) const {
     if (equation < 0 || equation >= n)
       throw InputError(fmt::format("equation {} is outside a matrix of {} equations", equation, n));
@@ -118,6 +152,14 @@ struct MatrixState {
   void check_equations(Indices equations) const {
     for (Index at = 0; at < equations.size(); ++at)
       if (equations[at] >= 0) check_equation(equations[at]);
+  }
+
+  void check_triplets(Indices rows, Indices cols, std::span<const T> values) const {
+    if (rows.size() != std::ssize(values) || cols.size() != std::ssize(values))
+      throw InputError(fmt::format("triplets need equally many rows, columns and values, not {}, {} and {}",
+                                   rows.size(), cols.size(), values.size()));
+    check_equations(rows);
+    check_equations(cols);
   }
 
   std::unique_ptr<Store<T>> store;
@@ -129,7 +171,9 @@ struct MatrixState {
   ProgressCallback progress;
   std::optional<std::unique_ptr<Store<T>>> mirror;  ///< empty until it is known; null if none is needed
   Solver solver;
-  std::atomic<bool> changing{false};  ///< there are no factors, and the store is ready to be written
+  std::shared_ptr<const RowShare> share;  ///< the store's, if it has one
+  std::atomic<std::uint64_t> calls{0};    ///< the sum of what was recorded since the entries were last replaced
+  std::atomic<bool> changing{false};      ///< there are no factors, and the store is ready to be written
   std::mutex mutex;
   std::shared_future<Report> pending;  ///< the last solve that was started
 

@@ -84,6 +84,11 @@ Settings accepted(Settings settings, Storage storage, const std::string& only_ba
   return settings;
 }
 
+template <class T>
+std::unique_ptr<Store<T>> sparse_store_for(const Pattern& pattern, const Settings& settings) {
+  return make_sparse_store<T>(Structure::of(pattern, settings.threads), settings);
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -132,6 +137,7 @@ void MetaMat<T>::configure(const Settings& settings) {
       (next.backend != "cluster" || next.communicator != state_->settings.communicator))
     throw InputError("the entries lie on the ranks of a cluster, so the back end and the communicator cannot change");
   if (next != state_->settings) {
+    detail::with_resource_errors([&] { state_->relocate(next); });
     state_->solver.reset();
     state_->forget();
   }
@@ -174,6 +180,7 @@ Store<T>& MetaMat<T>::store() {
 template <class T>
 void MetaMat<T>::zeros() {
   state_->change([&](Store<T>& entries) { detail::fill_with_zeros(entries.values(), settings().threads); });
+  state_->calls = 0;
 }
 
 template <class T>
@@ -182,6 +189,7 @@ void MetaMat<T>::set(Index row, Index col, T value) {
   state_->check_equation(col);
   Index hint = 0;
   state_->change([&](Store<T>& entries) { *entries.locate(row, col, hint) = value; });
+  state_->record(value, row, col);
 }
 
 template <class T>
@@ -190,6 +198,7 @@ void MetaMat<T>::add(Index row, Index col, T value) {
   state_->check_equation(col);
   Index hint = 0;
   state_->change([&](Store<T>& entries) { *entries.locate(row, col, hint) += value; });
+  state_->record(row, col, value);
 }
 
 template <class T>
@@ -197,15 +206,12 @@ void MetaMat<T>::add(Indices equations, MatrixView<const T> element) {
   detail::check_shape("the element matrix", element, equations.size(), equations.size());
   state_->check_equations(equations);
   state_->change([&](Store<T>& entries) { entries.add_element(equations, element); });
+  state_->record(equations, element);
 }
 
 template <class T>
 void MetaMat<T>::add(Indices rows, Indices cols, std::span<const T> values) {
-  if (rows.size() != std::ssize(values) || cols.size() != std::ssize(values))
-    throw InputError(fmt::format("triplets need equally many rows, columns and values, not {}, {} and {}", rows.size(),
-                                 cols.size(), values.size()));
-  state_->check_equations(rows);
-  state_->check_equations(cols);
+  state_->check_triplets(rows, cols, values);
   state_->change([&](Store<T>& entries) {
     Index hint = 0;
     for (const bool write : {false, true})  // every place is found before any is changed
@@ -215,6 +221,7 @@ void MetaMat<T>::add(Indices rows, Indices cols, std::span<const T> values) {
         if (write) *place += values[at];
       }
   });
+  state_->record(rows, cols, values);
 }
 
 template <class T>
@@ -226,16 +233,19 @@ void MetaMat<T>::add(const Compressed& where, std::span<const T> values) {
                     "lines, {} indices and {} values",
                     size(), lines, where.indices.size(), values.size()));
   state_->change([&](Store<T>& entries) { detail::add_compressed(entries, where, values, settings()); });
+  state_->record(where.offsets, where.indices, values);
 }
 
 template <class T>
 void MetaMat<T>::assign(const ValueMap& where, std::span<const T> values) {
   const detail::EntryMap& map = detail::EntryMap::of(where);
-  const auto structure = state_->store->entries().structure;
+  const auto structure = state_->store->entries().pattern();
   if (map.structure()->n != size() || (structure && structure != map.structure()))
     throw InputError("the map of the values was made for another pattern");
   if (map.count() != std::ssize(values))
     throw InputError(fmt::format("the map is for {} values, not {}", map.count(), values.size()));
+  state_->calls = 0;
+  state_->record(values);
   if (detail::holds_values(*state_->store, map, values.data(), settings())) return;
   state_->changing = false;
   state_->change([&](Store<T>& entries) {
@@ -253,6 +263,7 @@ void MetaMat<T>::nullify(Indices equations) {
     for (Index at = 0; at < equations.size(); ++at)
       if (equations[at] >= 0) entries.clear_row_and_column(equations[at]);
   });
+  state_->record(equations);
 }
 
 template <class T>
@@ -279,6 +290,7 @@ MetaMat<T>& MetaMat<T>::operator+=(Multiple other) {
     detail::add_multiple(*sum, other.factor, addend, threads);
     state_->store = std::move(sum);
   });
+  if (state_->share) state_->record(other.factor, added.fingerprint());
   return *this;
 }
 
@@ -290,6 +302,7 @@ MetaMat<T>& MetaMat<T>::operator*=(T factor) {
       for (Index at = begin; at < end; ++at) values[at] *= factor;
     });
   });
+  state_->record(factor);
   return *this;
 }
 
@@ -307,8 +320,7 @@ void MetaMat<T>::diagonal(std::span<T> result) const {
   if (std::ssize(result) != size())
     throw InputError(fmt::format("the diagonal has {} entries, not {}", size(), result.size()));
   const detail::Entries entries = state_->store->entries();
-  for (Index i = 0; i < size() && !entries.distribution; ++i) result[i] = state_->store->get(i, i);
-  if (!entries.distribution) return;
+  if (!entries.distribution) return state_->store->diagonal(result);
   detail::collectively(*state_, [&] {  // one exchange, not one for each entry
     std::ranges::copy(
         detail::engine_at(entries, settings())->check_entries({entries, {}, {}, {}}, detail::Check::diagonal).diagonal,
@@ -461,7 +473,7 @@ void FullMat<T>::take_ownership(T* data, std::shared_ptr<void> owner) noexcept {
 
 template <class T>
 SparseMat<T>::SparseMat(const Pattern& pattern, const Settings& settings, Storage shape, const std::string& backend)
-    : MetaMat<T>(detail::make_sparse_store<T>(pattern, detail::accepted(settings, shape, backend)), settings, shape,
+    : MetaMat<T>(detail::sparse_store_for<T>(pattern, detail::accepted(settings, shape, backend)), settings, shape,
                  backend) {}
 
 template class MetaMat<float>;

@@ -21,11 +21,12 @@ Storage storage_for(const Problem& problem, bool takes_trees, bool on_gpu) {
   }
   if (!possible) return Storage::band;
   // However narrow a band is, a GPU waits for each of its steps. Only one that is nearly full is too slow to dissect.
+  // The ranks of a cluster would wait too.
   const Structure& structure = *problem.entries.structure;
   const bool long_chain =
       on_gpu && structure.n >= 20'000 && !structure.solid_band && structure.mean_row_length() <= 128;
   const bool open = problem.storage == Storage::automatic && settings.ordering == Ordering::automatic;
-  return open && long_chain ? Storage::sparse : problem.storage;
+  return open && (long_chain || problem.entries.share) ? Storage::sparse : problem.storage;
 }
 
 Factorization likely_method(const Settings& settings) {

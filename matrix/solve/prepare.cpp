@@ -126,7 +126,7 @@ Prepared prepare(Engine& engine, const Problem& problem, std::shared_ptr<const S
       cpu::is_nearly_symmetric(prepared.on_host(entries), threads);
   if (prepared.symbolic->tiles && !pivots_on_trees && properties.symmetric && !prepared.multipliers.empty())
     prepared.for_ldlt = std::make_shared<Symbolic>(
-        delay_multipliers(*entries.structure, *prepared.symbolic, prepared.multipliers, problem.settings.threads));
+        delay_multipliers(*entries.pattern(), *prepared.symbolic, prepared.multipliers, problem.settings.threads));
   return prepared;
 }
 

@@ -3,7 +3,7 @@
 namespace gusset::detail {
 
 std::unique_ptr<Engine> engine_at(const Entries& entries, const Settings& settings) {
-  if (entries.distribution) return find_backend(settings.backend).engine(settings);
+  if (entries.distribution || entries.share) return find_backend(settings.backend).engine(settings);
   return find_backend(entries.foreign ? gpu_backend : host_backend).engine(settings);
 }
 

@@ -44,6 +44,10 @@ bool Factoring::fall_back(bool broke_down, const std::string& trouble) {
   return true;
 }
 
+std::string Factoring::breakdown_at(Index equation) const {
+  return equation < 0 ? "broke down" : fmt::format("broke down at {}", problem_.name(equation));
+}
+
 /// After float Cholesky has proved the matrix indefinite, so that double would fail too. False if LDL' may not follow.
 bool Factoring::skip_to_ldlt() {
   if (state_.attempts.back().method != Factorization::ldlt) return false;
@@ -211,9 +215,11 @@ void Factoring::explain_breakdown(FactorOptions options, Index equation) {
   options.shift_pivots = true;
   const Factored shifted = engine_.factor(matrix_, options);
   if (!shifted.factors && options.method == Factorization::cholesky)
-    throw InputError(fmt::format("symmetry is \"positive_definite\", but the pivot of {} is negative",
-                                 problem_.name(shifted.failed_equation)));
+    throw InputError(fmt::format(
+        "symmetry is \"positive_definite\", but {} is negative",
+        shifted.failed_equation < 0 ? "a pivot" : "the pivot of " + problem_.name(shifted.failed_equation)));
   if (shifted.factors) equation = freest_equation(*shifted.factors).value_or(equation);
+  if (equation < 0) throw SolveError("the matrix is singular: a pivot vanishes, even when the diagonal is shifted");
   refuse_singular(equation, std::nullopt);
 }
 

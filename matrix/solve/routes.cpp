@@ -16,6 +16,8 @@ bool Factoring::keeps_band(const Symbolic& symbolic, Factorization method) const
 }
 
 std::vector<Route> Factoring::routes_for(Factorization method) const {
+  // Shares go to a solver that delays pivots as it factors, and does so more readily the second time.
+  if (problem_.entries.share && method != Factorization::cholesky) return {Route::tree, Route::delayed};
   if (keeps_band(*prepared().symbolic, method)) return {Route::plain};
   if (method == Factorization::cholesky) return {Route::tree};
   std::vector<Route> routes;
@@ -29,7 +31,7 @@ std::vector<Route> Factoring::routes_for(Factorization method) const {
 std::shared_ptr<const Symbolic> Factoring::own_tree(std::shared_ptr<const Symbolic> analysed) const {
   if (analysed->tree && !analysed->row_order) return analysed;
   const Ordering of_band = analysed->work(Factorization::cholesky, Scalar::double_, true).ordering;
-  return analyse(*problem_.entries.structure, Storage::sparse, analysed->tree ? settings_.ordering : of_band,
+  return analyse(*problem_.entries.pattern(), Storage::sparse, analysed->tree ? settings_.ordering : of_band,
                  settings_.threads);
 }
 
@@ -54,9 +56,15 @@ std::shared_ptr<const Symbolic> Factoring::delayed_tree(const FactorOptions& sta
   });
 }
 
+std::shared_ptr<const Symbolic> Factoring::order_for_shares(Factorization method) const {
+  const auto& analysed = method == Factorization::ldlt ? prepared().for_ldlt : prepared().symbolic;
+  return analysed->row_order && method != Factorization::lu ? own_tree(analysed) : analysed;
+}
+
 void Factoring::lay_out() {
   const Attempt step = attempt();
   if (step.symbolic) return;
+  if (problem_.entries.share) return void(state_.attempts.front().symbolic = order_for_shares(step.method));
   std::shared_ptr<const Symbolic> symbolic = history_.pivots;
   if (step.route == Route::plain)
     symbolic = step.method == Factorization::ldlt ? prepared().for_ldlt : prepared().symbolic;

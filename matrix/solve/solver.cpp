@@ -91,7 +91,7 @@ class Solver::Call {
           cpu::has_row_out_of_place(entries, settings_.threads))
         matched_ = cpu::match_rows({entries, {}, {}, {}}, 0, settings_.ordering, settings_.threads);
       if (pivots && matched_) return matched_;
-      return detail::analyse(*entries.structure, storage, settings_.ordering, settings_.threads);
+      return detail::analyse(*entries.pattern(), storage, settings_.ordering, settings_.threads);
     });
   }
 

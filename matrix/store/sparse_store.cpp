@@ -42,14 +42,7 @@ class SparseStore final : public Store<T> {
 
   std::unique_ptr<Store<T>> mirrored(bool lower, const Settings& settings) const override {
     const int threads = settings.threads;
-    std::shared_ptr<const Structure> whole = structure_;
-    if (whole->lower != whole->upper) {  // a lopsided Pattern::band has the same rows, but forbids some of their places
-      const Index reach = std::max(whole->lower, whole->upper);
-      const auto widened = band_structure(whole->n, reach, reach);
-      widened->coordinates = whole->coordinates;
-      widened->given_order = whole->given_order;
-      whole = widened;
-    }
+    const auto whole = with_both_sides(structure_);
     auto copy = std::make_unique<SparseStore>(whole, values_.data(), threads);
     parallel_for(threads, whole->n, grain_for(whole->mean_row_length()), [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i)
@@ -138,16 +131,33 @@ class SparseStore final : public Store<T> {
 
 }  // namespace
 
-template <class T>
-std::unique_ptr<Store<T>> make_sparse_store(const Pattern& pattern, const Settings& settings) {
-  auto structure = Structure::of(pattern, settings.threads);
-  require_within_limit("the entries", Bytes{sizeof(T)} * Bytes(structure->nonzeros()), settings);
-  return std::make_unique<SparseStore<T>>(std::move(structure), nullptr, settings.threads);
+std::shared_ptr<const Structure> with_both_sides(const std::shared_ptr<const Structure>& pattern) {
+  if (pattern->lower == pattern->upper) return pattern;
+  const Index reach = std::max(pattern->lower, pattern->upper);
+  const auto widened = band_structure(pattern->n, reach, reach);
+  widened->coordinates = pattern->coordinates;
+  widened->given_order = pattern->given_order;
+  return widened;
 }
 
-template std::unique_ptr<Store<float>> make_sparse_store(const Pattern&, const Settings&);
-template std::unique_ptr<Store<double>> make_sparse_store(const Pattern&, const Settings&);
-template std::unique_ptr<Store<std::complex<float>>> make_sparse_store(const Pattern&, const Settings&);
-template std::unique_ptr<Store<std::complex<double>>> make_sparse_store(const Pattern&, const Settings&);
+template <class T>
+std::unique_ptr<Store<T>> make_whole_sparse_store(const std::shared_ptr<const Structure>& pattern, int threads) {
+  return std::make_unique<SparseStore<T>>(pattern, nullptr, threads);
+}
+
+template <class T>
+std::unique_ptr<Store<T>> make_sparse_store(const std::shared_ptr<const Structure>& pattern, const Settings& settings) {
+  if (Ranks* const ranks = ranks_of(settings)) return make_row_share_store<T>(*ranks, pattern, settings);
+  require_within_limit("the entries", Bytes{sizeof(T)} * Bytes(pattern->nonzeros()), settings);
+  return make_whole_sparse_store<T>(pattern, settings.threads);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define GUSSET_INSTANTIATE(T)                                                                               \
+  template std::unique_ptr<Store<T>> make_whole_sparse_store(const std::shared_ptr<const Structure>&, int); \
+  template std::unique_ptr<Store<T>> make_sparse_store(const std::shared_ptr<const Structure>&, const Settings&);
+GUSSET_FOR_ALL_TYPES(GUSSET_INSTANTIATE)
+#undef GUSSET_INSTANTIATE
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace gusset::detail

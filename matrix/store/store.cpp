@@ -5,6 +5,19 @@
 #include "matrix/base/tasks.hpp"
 
 namespace gusset::detail {
+namespace {
+
+/// Calls visit(place in a rank's share, value) for those of a host's values that the share keeps.
+template <class T, class Visit>
+void for_each_kept(const Entries& own, const EntryMap& map, const T* values, const Settings& settings,
+                   const Visit& visit) {
+  own.share->for_each_run(*own.structure, [&](Index from, Index to, Index count) {
+    map.for_each(from, from + count, values, implies_conjugate(settings),
+                 [&](Index, Index place, T value) { visit(place - from + to, value); });
+  });
+}
+
+}  // namespace
 
 template <class T>
 void add_compressed(Store<T>& store, const Compressed& where, std::span<const T> values, const Settings& settings) {
@@ -39,6 +52,11 @@ bool holds_values(const Store<T>& store, const EntryMap& map, const T* values, c
   if (own.foreign || own.lower) return false;
   const Structure& structure = *map.structure();
   const auto* stored = static_cast<const T*>(own.values);
+  if (own.share) {
+    bool differs = false;
+    for_each_kept(own, map, values, settings, [&](Index place, T value) { differs |= stored[place] != value; });
+    return !own.share->ranks->on_any_rank(differs);
+  }
   const MatrixView<const T> full = own.stored(stored);
   std::atomic<bool> same{true};
   std::atomic<Index> nonzeros{0};
@@ -76,7 +94,9 @@ void assign(Store<T>& store, const EntryMap& map, const T* values, const Setting
   const Structure& structure = *map.structure();
   const std::span<T> stored = store.values();
   const bool conjugate = implies_conjugate(settings);
-  if (store.entries().structure) {
+  if (const Entries own = store.entries(); own.share) {
+    for_each_kept(own, map, values, settings, [&](Index place, T value) { stored[place] = value; });
+  } else if (own.structure) {
     const auto write = [&](Index begin, Index end) { map.gather(begin, end, values, conjugate, stored.data()); };
     if (!delegate(write)) parallel_for(settings.threads, structure.nonzeros(), grain_for(1), write);
   } else {
@@ -94,7 +114,9 @@ void assign(Store<T>& store, const EntryMap& map, const T* values, const Setting
 template <class T>
 void add_multiple(Store<T>& store, T factor, const Store<T>& other, int threads) {
   const Entries to = store.entries();
-  const Entries from = other.host_entries();
+  Entries from = other.host_entries();
+  HostArray<std::byte> gathered;
+  if (from.share && from.structure != to.structure) from = from.share->gathered(from, gathered);
   const auto* values = static_cast<const T*>(from.values);
   const Index n = to.n;
   const bool same_shares = to.distribution && from.distribution &&

@@ -71,6 +71,10 @@ class Store {
 
   virtual T get(Index row, Index col) const = 0;
 
+  virtual void diagonal(std::span<T> result) const {
+    for (Index i = 0; i < std::ssize(result); ++i) result[i] = get(i, i);
+  }
+
   /// Where an entry is stored. `hint` is as for Structure::find.
   virtual T* locate(Index row, Index col, Index& hint) = 0;
 
@@ -105,8 +109,19 @@ std::unique_ptr<Store<T>> borrow_dense_store(MatrixView<const T> borrowed, Part 
 template <class T>
 std::unique_ptr<Store<T>> borrow_device_store(DeviceView<const T> borrowed, Part part, const Settings& settings);
 
+/// The next one on a cluster, and the one after it anywhere else.
 template <class T>
-std::unique_ptr<Store<T>> make_sparse_store(const Pattern& pattern, const Settings& settings);
+std::unique_ptr<Store<T>> make_sparse_store(const std::shared_ptr<const Structure>& pattern, const Settings& settings);
+
+template <class T>
+std::unique_ptr<Store<T>> make_row_share_store(Ranks& ranks, const std::shared_ptr<const Structure>& pattern,
+                                               const Settings& settings);
+
+template <class T>
+std::unique_ptr<Store<T>> make_whole_sparse_store(const std::shared_ptr<const Structure>& pattern, int threads);
+
+/// A lopsided Pattern::band has the rows of a symmetric one, but forbids some of their places. This allows them.
+std::shared_ptr<const Structure> with_both_sides(const std::shared_ptr<const Structure>& pattern);
 
 /// store += a compressed matrix, all or nothing.
 template <class T>
@@ -116,7 +131,7 @@ void add_compressed(Store<T>& store, const Compressed& where, std::span<const T>
 template <class T>
 bool holds_values(const Store<T>& store, const EntryMap& map, const T* values, const Settings& settings);
 
-/// Replaces every entry. A sparse store must have the map's structure, and its writing is first offered to `delegate`.
+/// Replaces every entry. A sparse store must have the map's pattern, and its writing is first offered to `delegate`.
 template <class T>
 void assign(Store<T>& store, const EntryMap& map, const T* values, const Settings& settings,
             const std::function<bool(const Engine::Writer&)>& delegate);

@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include <gusset/cluster.hpp>
+
 #include "solver/columns.hpp"
 #include "solver/eigen/search.hpp"
 #include "solver/eigen/spectral.hpp"
@@ -184,13 +186,16 @@ std::vector<Eigenpair> buckling_pairs(Pencil& pencil, Index count) {
 template <class T>
 Modes<T> find(Eigenproblem problem, MetaMat<T>& K, const MetaMat<T>& other, Index count, std::optional<double> shift) {
   if (count < 0) throw InputError(fmt::format("the number of modes must not be negative, but is {}", count));
-  return detail::as_guest([&] {
+  Modes<T> modes;
+  const auto search = [&] {
     const bool buckling = problem == Eigenproblem::buckling;
     const auto pencil =
         detail::make_pencil(K, other, buckling ? -1 : 1, buckling ? "geometric stiffness" : "mass matrix");
     std::vector<Eigenpair> pairs = buckling ? buckling_pairs(*pencil, count) : vibration_pairs(*pencil, count, shift);
-    return assemble_result<T>(*pencil, std::move(pairs), problem, count);
-  });
+    modes = assemble_result<T>(*pencil, std::move(pairs), problem, count);
+  };
+  on_all_ranks(K.settings(), [&] { detail::as_guest(search); });
+  return modes;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "matrix/backend/backend.hpp"
 #include "solver/eigen/entry_rows.hpp"
 
 namespace gusset::detail {
@@ -18,6 +19,12 @@ Row nonzeros_in_row(const Entries& entries, Index i) {
       return true;
     });
   });
+  if (const RowShare* const share = entries.share.get()) {
+    Index count = std::ssize(row.entries);
+    share->ranks->broadcast(&count, sizeof count, share->owner(i));
+    row.entries.resize(count);
+    share->ranks->broadcast(row.entries.data(), count * Index{sizeof row.entries[0]}, share->owner(i));
+  }
   return row;
 }
 

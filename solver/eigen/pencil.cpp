@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -22,8 +23,10 @@ class MatrixPencil final : public Pencil {
       : K_(&stiffness), other_(&other), sign_(sign) {
     if (other.size() != size())
       throw InputError(fmt::format("the {} has {} equations, but the stiffness has {}", name, other.size(), size()));
-    if (K_->settings().backend == "cluster" || other.settings().backend == "cluster")
-      throw InputError("the cluster back end finds no modes: they are counted by LDLT, which ScaLAPACK does not have");
+    for (const MetaMat<T>* matrix : {&std::as_const(stiffness), &other})
+      if (ranks_of(matrix->settings()) != nullptr && !matrix->state_->share)
+        throw InputError(
+            "on a cluster, modes need storage = \"sparse\": they are counted by LDLT, which ScaLAPACK lacks");
     clear_supported_columns(name);
     examine_weight(name);
     stiffnesses_ = diagonal(*K_);

@@ -60,6 +60,8 @@ PreciseProduct precise_product(const Entries& entries, const Vectors& X, int thr
       });
     });
   }
+  if (entries.share)
+    for (Vectors* rows : {&sums, &magnitudes}) entries.share->complete({rows->data(), X.rows(), X.cols()});
   return {std::move(sums), magnitudes.colwise().sum()};
 }
 

@@ -29,10 +29,19 @@ bool row_is_lone(const Entries& entries, Index i) {
 }
 
 /// But for rounding, which may differ on the two sides of a symmetric matrix.
-bool column_is_lone(const Entries& entries, Index i) {
-  return all_off_diagonal(entries, i, [&](Index j, double) {
-    return std::abs(entry_at(entries, j, i)) <= 1e-14 * std::abs(entry_at(entries, j, j));
-  });
+bool column_is_lone(const Entries& entries, Index i, const std::vector<double>& diagonal) {
+  return all_off_diagonal(
+      entries, i, [&](Index j, double) { return std::abs(entry_at(entries, j, i)) <= 1e-14 * std::abs(diagonal[j]); });
+}
+
+/// A number for each row. On a cluster, that is worked out by the rank that has the row.
+template <class Of>
+std::vector<double> by_row(const Entries& entries, const Of& of) {
+  std::vector<double> found(entries.n);
+  for (Index i = 0; i < entries.n; ++i)
+    if (entries.has_row(i)) found[i] = of(i);
+  if (entries.share) entries.share->complete({found.data(), entries.n, 1});
+  return found;
 }
 
 }  // namespace
@@ -40,20 +49,20 @@ bool column_is_lone(const Entries& entries, Index i) {
 // A support whose neighbours are all supports has nothing left in its column either. It is known by its diagonal entry,
 // which is the same as theirs.
 ZeroedRows find_zeroed_rows(const Entries& K, const Entries& W) {
-  std::vector<Index> lone;
+  const auto k = by_row(K, [&](Index i) { return entry_at(K, i, i); });
+  const auto w = by_row(W, [&](Index i) { return entry_at(W, i, i); });
+  const auto lone = by_row(K, [&](Index i) { return k[i] != 0 && std::isfinite(k[i]) && row_is_lone(K, i); });
+  const auto lone_in_w = by_row(W, [&](Index i) { return lone[i] != 0 && row_is_lone(W, i); });
+  const auto zeroed = by_row(K, [&](Index i) { return lone[i] != 0 && !column_is_lone(K, i, k); });
+  const auto zeroed_in_w = by_row(W, [&](Index i) { return lone_in_w[i] != 0 && !column_is_lone(W, i, w); });
   std::set<double> marks;
-  for (Index i = 0; i < K.n; ++i) {
-    if (!row_is_lone(K, i)) continue;
-    const double diagonal = entry_at(K, i, i);
-    if (diagonal == 0 || !std::isfinite(diagonal)) continue;
-    lone.push_back(i);
-    if (!column_is_lone(K, i) || (row_is_lone(W, i) && !column_is_lone(W, i))) marks.insert(diagonal);
-  }
+  for (Index i = 0; i < K.n; ++i)
+    if (zeroed[i] != 0 || zeroed_in_w[i] != 0) marks.insert(k[i]);
   ZeroedRows found;
-  for (const Index i : lone) {
-    if (!marks.contains(entry_at(K, i, i))) continue;
+  for (Index i = 0; i < K.n; ++i) {
+    if (lone[i] == 0 || !marks.contains(k[i])) continue;
     found.equations.push_back(i);
-    if (entry_at(W, i, i) != 0 || !row_is_lone(W, i)) ++found.with_weight;
+    if (w[i] != 0 || lone_in_w[i] == 0) ++found.with_weight;
   }
   return found;
 }

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "matrix/base/random.hpp"
-#include "matrix/cpu/passes.hpp"
 #include "matrix/cpu/sparse/complement.hpp"
 #include "matrix/solve/matrix_state.hpp"
+#include "matrix/solve/product.hpp"
 #include "solver/columns.hpp"
 
 namespace gusset {
@@ -55,8 +55,9 @@ Eigen::MatrixX<T> displace(const MetaMat<T>& whole, MetaMat<T>& interior, const 
 
 bool is_symmetric(const detail::Entries& sparse, const Settings& settings) {
   return settings.symmetry != Symmetry::general &&
-         detail::cpu::check_entries(sparse, detail::Check::symmetric, settings.threads).found.asymmetric ==
-             detail::nowhere;
+         detail::engine_at(sparse, settings)
+                 ->check_entries({sparse, {}, {}, {}}, detail::Check::symmetric)
+                 .found.asymmetric == detail::nowhere;
 }
 
 /// For a full matrix: whether the kept rows equal the kept columns, to rounding. The interior has been judged by its

@@ -48,7 +48,7 @@ void require_path(const Choice& choice, Kind kind, const Report& report, Leeway 
   bool may_fall_back = settings.symmetry == Symmetry::automatic && kind == Kind::indefinite;
   may_fall_back |= leeway.band_lu && choice.is_tree();  // to delayed pivots
   Factorization direct = direct_factorization(settings.symmetry, kind);
-  if (choice.is_cluster() && direct == Factorization::ldlt) direct = Factorization::lu;
+  if (!choice.has_ldlt() && direct == Factorization::ldlt) direct = Factorization::lu;
   if (leeway.band_lu && choice.is_sparse() && direct == Factorization::ldlt &&
       report.factorization == Factorization::lu) {
     REQUIRE(report.fallback.has_value());
@@ -56,7 +56,7 @@ void require_path(const Choice& choice, Kind kind, const Report& report, Leeway 
   } else if (settings.symmetry == Symmetry::automatic && direct == Factorization::cholesky &&
              report.precision == Precision::mixed && report.condition > 1e7) {
     REQUIRE((report.factorization != Factorization::lu ||
-             choice.is_cluster()));  // rounded to floats, the matrix need not be definite
+             !choice.has_ldlt()));  // rounded to floats, the matrix need not be definite
   } else {
     REQUIRE(report.factorization == direct);
   }

@@ -34,8 +34,8 @@ std::vector<Choice> configurations(const Sweep& sweep) {
           for (const Kernels kernels : {Kernels::tuned, Kernels::vendor}) {
             const Choice choice{
                 {sweep.backend, storage, symmetry, precision, Ordering::automatic, kernels}, kind, is_float};
-            if (choice.is_cluster() && (symmetry == Symmetry::symmetric || kernels == Kernels::vendor)) continue;
-            if (storage == Storage::sparse && (choice.is_cluster() || kernels == Kernels::vendor)) continue;
+            if (symmetry == Symmetry::symmetric && !choice.has_ldlt()) continue;
+            if (kernels == Kernels::vendor && (choice.is_cluster() || storage == Storage::sparse)) continue;
             if (sweep.only(choice)) all.push_back(choice);
           }
         }

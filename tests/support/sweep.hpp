@@ -52,10 +52,10 @@ struct Choice {
   bool is_sparse() const { return is_band() || is_tree(); }
   bool is_cluster() const { return settings.backend == "cluster"; }
 
-  /// What ScaLAPACK leaves a cluster.
-  bool has_determinant() const { return !is_cluster() || !is_band(); }
-  bool has_inertia() const { return has_determinant() && (!is_cluster() || kind == Kind::definite); }
-  Symmetry for_indefinite() const { return is_cluster() ? Symmetry::automatic : Symmetry::symmetric; }
+  /// ScaLAPACK has none.
+  bool has_ldlt() const { return !is_cluster() || is_sparse(); }
+  bool has_inertia() const { return has_ldlt() || kind == Kind::definite; }
+  Symmetry for_indefinite() const { return has_ldlt() ? Symmetry::symmetric : Symmetry::automatic; }
 
   bool is_mixed() const { return settings.precision == Precision::mixed; }
 

@@ -8,7 +8,9 @@ namespace {
 /// Complex factors are full, or a tree.
 bool takes_complex_factors(Index n, const gusset::Settings& settings) {
   using gusset::Storage;
-  if (settings.backend == "cluster" || settings.storage == Storage::band) return false;
+  if (settings.storage == Storage::band) return false;
+  if (settings.backend == "cluster")
+    return settings.storage != Storage::full && settings.kernels == gusset::Kernels::tuned;
   if (settings.storage == Storage::full || (settings.storage == Storage::automatic && n <= 200)) return true;
   return settings.kernels == gusset::Kernels::tuned;
 }

@@ -16,7 +16,7 @@ using Complex = std::complex<double>;
 
 /// Solves complex symmetric systems (A + iB) x = f of one pattern, which is ordered once.
 ///
-/// Where the library has no sparse complex factors (in a band, on a GPU and on a cluster), the system is solved as
+/// Where the library has no complex factors (in a band, and in full storage on a cluster), the system is solved as
 ///
 ///   [  A  -B ] [ Re x ]   [  Re f ]
 ///   [ -B  -A ] [ Im x ] = [ -Im f ],

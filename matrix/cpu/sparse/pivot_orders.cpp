@@ -1,5 +1,6 @@
 #include "matrix/cpu/sparse/pivot_orders.hpp"
 
+#include "matrix/backend/backend.hpp"
 #include "matrix/base/tasks.hpp"
 #include "matrix/cpu/sparse/expansion.hpp"
 #include "matrix/cpu/sparse/pivot_search.hpp"
@@ -14,16 +15,17 @@ double size_of_entry(const Entries& entries, Index at) {
                    [&]<class T>(T) { return double(magnitude(static_cast<const T*>(entries.values)[at])); });
 }
 
-/// Whether test(row, images) holds for some row.
+/// Whether test(row, images) holds for some row. On a cluster each rank tests its own.
 template <class Test>
-bool any_row(const Structure& structure, int threads, const Test& test) {
+bool any_row(const Entries& entries, int threads, const Test& test) {
+  const Structure& structure = *entries.structure;
   std::atomic<bool> found{false};
   parallel_for(threads, structure.n, grain_for(structure.mean_row_length()), [&](Index begin, Index end) {
     MirrorImages images;
     for (Index i = begin; i < end && !found.load(std::memory_order_relaxed); ++i)
-      if (test(i, images)) found = true;
+      if (entries.has_row(i) && test(i, images)) found = true;
   });
-  return found;
+  return entries.share ? entries.share->ranks->on_any_rank(found) : found.load();
 }
 
 /// The nonzeros, and the diagonal if it is shifted.
@@ -38,7 +40,7 @@ IsNeeded nonzeros_of(const Entries& entries, bool with_diagonal) {
 
 bool has_row_out_of_place(const Entries& entries, int threads) {
   const Structure& structure = *entries.structure;
-  return any_row(structure, threads, [&](Index i, MirrorImages& images) {
+  return any_row(entries, threads, [&](Index i, MirrorImages& images) {
     double diagonal = 0, largest = 0;
     for (Index at = structure.offsets[i]; at < structure.offsets[i + 1]; ++at) {
       const double size = size_of_entry(entries, at);
@@ -56,7 +58,7 @@ bool is_nearly_symmetric(const ScaledMatrix& matrix, int threads) {
   const Structure& structure = *matrix.entries.structure;
   const double* const scale = matrix.row_scale.get();
   return with_values(matrix.entries, [&](const auto* values) {
-    return !any_row(structure, threads, [&](Index i, MirrorImages& images) {
+    return !any_row(matrix.entries, threads, [&](Index i, MirrorImages& images) {
       for (Index at = structure.offsets[i]; structure.columns[at] < i; ++at) {
         const double gap = double(values[at]) - values[images.find(structure, i, at)];
         if (std::abs(gap) * scale[i] * scale[structure.columns[at]] > 1e-8) return true;
@@ -118,6 +120,12 @@ std::shared_ptr<const Symbolic> pair_multipliers(const ScaledMatrix& matrix, std
 }
 
 std::shared_ptr<const Symbolic> match_rows(const ScaledMatrix& matrix, double shift, Ordering method, int threads) {
+  if (matrix.entries.share) {
+    HostArray<std::byte> storage;
+    ScaledMatrix whole = matrix;
+    whole.entries = matrix.entries.share->gathered(matrix.entries, storage);
+    return match_rows(whole, shift, method, threads);
+  }
   const Structure& structure = *matrix.entries.structure;
   const Index parts = parts_of(matrix.entries.scalar);
   const HostArray<float> log_sizes("the matching", structure.nonzeros());

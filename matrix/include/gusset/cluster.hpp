@@ -1,8 +1,9 @@
-// Matrices that are factored across the ranks of an MPI communicator, by ScaLAPACK.
+// Matrices that are factored across the ranks of an MPI communicator: sparse ones by MUMPS, and full ones by ScaLAPACK.
 //
-// Every rank makes the same calls, with the same arguments and in the same order, and gets the same results; the one
-// exception is `add_own_elements`. So a program that knows nothing of MPI only needs `backend = "cluster"`. A rank
-// keeps its share of a full matrix and of the factors, but all of a band matrix's entries, and all of each vector.
+// Every rank makes the same calls, with the same arguments and in the same order, and gets the same results; the
+// exceptions are `add_own_elements` and `add_own_entries`. So a program that knows nothing of MPI only needs
+// `backend = "cluster"`. A rank keeps its share of the entries and of the factors, but all of the pattern, and all of
+// each vector.
 //
 // Only one thread of a process may use such matrices at a time. MPI is started if the host has not started it.
 #pragma once
@@ -61,5 +62,10 @@ using AddElement = std::function<void(Indices equations, MatrixView<const T> ele
 template <class T>
 GUSSET_API void add_own_elements(MetaMat<T>& K,
                                  const std::type_identity_t<std::function<void(const AddElement<T>&)>>& assemble);
+
+/// The same for triplets, as MetaMat::add takes them. Each rank gives its own, and those of one place add up.
+template <class T>
+GUSSET_API void add_own_entries(MetaMat<T>& K, Indices rows, Indices cols,
+                                std::type_identity_t<std::span<const T>> values);
 
 }  // namespace gusset

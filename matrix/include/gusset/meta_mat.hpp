@@ -39,6 +39,8 @@ template <class T>
 struct MatrixState;
 template <class T>
 class MatrixPencil;
+template <class T>
+class OwnEntries;
 }  // namespace detail
 
 /// A square matrix that is assembled, then solved any number of times on cached factors. `make_matrix` makes one, as
@@ -81,7 +83,8 @@ class GUSSET_API MetaMat {
   const Settings& settings() const;
 
   /// Replaces the settings and, if they differ, drops the factors. The storage of a matrix cannot change, nor the back
-  /// end of one whose entries lie on a GPU or on a cluster: that throws InputError, as a value out of range does.
+  /// end of a full one whose entries lie on a GPU or on a cluster: that throws InputError, as a value out of range
+  /// does.
   void configure(const Settings& settings);
 
   /// How messages name an equation, such as "node 412 in z". The default is "equation 1235".
@@ -218,6 +221,7 @@ class GUSSET_API MetaMat {
   friend class FullMat<T>;
   friend class SparseMat<T>;
   friend class Condensation<T>;
+  friend class detail::OwnEntries<T>;
   friend class detail::MatrixPencil<T>;  // reads the entries, for the errors of eigenvalues
 
   /// `backend`, unless empty, is the only one that this matrix will accept.

@@ -86,8 +86,7 @@ BACKEND_TEST("the same calls give the same bits") {
       std::vector<double> all = solve(*K, B).values;
       const std::vector<double> transposed = solve_transposed(*K, B).values;
       all.insert(all.end(), transposed.begin(), transposed.end());
-      all.insert(all.end(),
-                 {K->report().backward_error, K->report().condition, config.has_determinant() ? K->log_det() : 0});
+      all.insert(all.end(), {K->report().backward_error, K->report().condition, K->log_det()});
       return all;
     };
     const std::vector<double> first = outcome();

@@ -65,7 +65,7 @@ BACKEND_TEST("a free solid is solved under a balanced load, and refused under an
     require_solves_balanced(config, *K, A, 6);
     REQUIRE((K->report().condition > 10 && K->report().condition < 1e4));
     REQUIRE(K->report().warnings.empty());
-    if (config.has_determinant()) REQUIRE(K->sign_det() == 0);
+    REQUIRE(K->sign_det() == 0);
     if (config.settings.symmetry != Symmetry::general && config.has_inertia())
       REQUIRE(K->inertia() == Inertia{A.n - 6, 0});
 
@@ -116,7 +116,7 @@ BACKEND_TEST("redundant constraints are named as such, and counted when they are
 
 BACKEND_TEST("a null space of any size is counted") {
   for_each_accurate({.backend = backend, .kind = Kind::definite, .cases = 2, .share = 0.4}, [](const auto& config) {
-    const bool by_inertia = config.settings.symmetry != Symmetry::general && !config.is_cluster();
+    const bool by_inertia = config.settings.symmetry != Symmetry::general && config.has_ldlt();
     const Index count = config.index == 0 ? 30 : config.is_sparse() && by_inertia ? 3000 : 200;
     const Problem A = loose_springs(count);
     const auto K = balanced(config, A);

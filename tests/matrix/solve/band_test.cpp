@@ -23,7 +23,7 @@ Report check_dominant(const Config<T>& config, const Problem& A) {
   REQUIRE(report.iterations <= (report.precision == Precision::mixed ? 5 : 1));
   require_solves_transposed(config, *K, A, loads(A.n));
   const Inertia signs = diagonal_signs(A);
-  if (config.has_determinant()) REQUIRE(K->sign_det() == (signs.negative % 2 == 0 ? 1 : -1));
+  REQUIRE(K->sign_det() == (signs.negative % 2 == 0 ? 1 : -1));
   if (config.kind != Kind::general && config.has_inertia()) REQUIRE(K->inertia() == signs);
   return report;
 }
@@ -68,10 +68,10 @@ BACKEND_TEST("a long solid solves without refinement and keeps its determinant w
       require_path(config, A.kind, K->report());
       REQUIRE(scaled_backward_error(A, X, B) < 4 * K->report().tolerance);
       if (config.settings.precision == Precision::double_) REQUIRE(K->report().iterations <= 1);
-      if (config.has_determinant()) log_dets.push_back(K->log_det());
+      log_dets.push_back(K->log_det());
       if (quick()) return;
     }
-    if (config.has_determinant()) REQUIRE(std::abs(log_dets[0] / log_dets[1] - 1) < 1e-12);
+    REQUIRE(std::abs(log_dets[0] / log_dets[1] - 1) < 1e-12);
   });
 }
 
@@ -121,8 +121,7 @@ BACKEND_TEST("band LU exchanges rows across tiles") {
     require_solves(config, *K, A, loads(n, 2));
     if (K->report().precision != Precision::mixed) REQUIRE(K->report().iterations <= 1);
     require_solves_transposed(config, *K, A, loads(n));
-    if (config.has_determinant())
-      REQUIRE(K->sign_det() == ((diagonal_signs(sound).negative + exchanges) % 2 == 0 ? 1 : -1));
+    REQUIRE(K->sign_det() == ((diagonal_signs(sound).negative + exchanges) % 2 == 0 ? 1 : -1));
   });
 }
 

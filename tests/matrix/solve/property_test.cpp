@@ -107,7 +107,7 @@ class Mirror {
     const Dense X = require_solves(config_, *K_, A, B, {.double_factors = failed_});
     REQUIRE(relative_error(X, reference.solution) < 300 * config_.epsilon());
     if (random.below(3) == 0) require_solves_transposed(config_, *K_, A, B);
-    if (random.below(3) == 0 && config_.has_determinant()) {
+    if (random.below(3) == 0) {
       REQUIRE(K_->sign_det() == reference.sign_det);
       // Each pivot is off by a few epsilon, and each addition of a logarithm rounds the sum.
       const double per_pivot = 30 * (config_.is_float ? 0x1p-24 : 0x1p-53) + 0x1p-52 * std::abs(reference.log_det);

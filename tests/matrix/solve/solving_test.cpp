@@ -39,7 +39,7 @@ BACKEND_TEST("every explicit configuration factors, solves both ways and gives a
     const auto K = config.assemble(A);
     require_solves(config, *K, A, loads(A.n));
     require_solves_transposed(config, *K, A, loads(A.n, 2));
-    if (config.has_determinant()) REQUIRE(K->sign_det() == (diagonal_signs(A).negative % 2 == 0 ? 1 : -1));
+    REQUIRE(K->sign_det() == (diagonal_signs(A).negative % 2 == 0 ? 1 : -1));
   });
 }
 

@@ -7,37 +7,34 @@
 namespace gusset::test {
 
 BACKEND_TEST("determinant and inertia have the matrix's own precision, whatever the settings") {
-  for_each({.backend = backend, .only = &Choice::has_determinant, .cases = 2, .cuda_share = 0.5},
-           []<class T>(const Config<T>& config) {
-             // A dense matrix that needs pivoting, and a shuffled band whose rows are scaled over 24 binary orders.
-             Problem A = config.index == 0 ? Problem(config.kind, Array<T>(conditioned(config.kind, 30, 10)).dense())
-                                           : dominant_band(config.kind, 150, 4).renumbered(Random(1).permutation(150));
-             const Inertia inertia = config.index == 0
-                                         ? diagonal_signs(Problem(config.kind, spectrum(config.kind, 30, 10)))
-                                         : diagonal_signs(A);
-             for (auto& [i, j, value] : A.entries)
-               value = std::ldexp(value, static_cast<int>(config.index * (i % 13 + j % 13)));
-             const Elimination reference(A.dense(), Dense(A.n, 0));
+  for_each({.backend = backend, .cases = 2, .cuda_share = 0.5}, []<class T>(const Config<T>& config) {
+    // A dense matrix that needs pivoting, and a shuffled band whose rows are scaled over 24 binary orders.
+    Problem A = config.index == 0 ? Problem(config.kind, Array<T>(conditioned(config.kind, 30, 10)).dense())
+                                  : dominant_band(config.kind, 150, 4).renumbered(Random(1).permutation(150));
+    const Inertia inertia =
+        config.index == 0 ? diagonal_signs(Problem(config.kind, spectrum(config.kind, 30, 10))) : diagonal_signs(A);
+    for (auto& [i, j, value] : A.entries) value = std::ldexp(value, static_cast<int>(config.index * (i % 13 + j % 13)));
+    const Elimination reference(A.dense(), Dense(A.n, 0));
 
-             const auto K = config.assemble(A);
-             solve(*K, loads(A.n));
-             REQUIRE(K->sign_det() == reference.sign_det);
-             REQUIRE(std::abs(K->log_det() - reference.log_det) <
-                     10 * A.n * std::numeric_limits<T>::epsilon() + 1e-14 * std::abs(reference.log_det));
-             if (config.kind == Kind::general || !config.has_inertia()) {
-               require_error<InputError>([&] { K->inertia(); });
-             } else {
-               REQUIRE(K->inertia() == inertia);
-             }
-             solve(*K, loads(A.n));
-             if (config.settings.precision == Precision::single) REQUIRE(K->report().precision == Precision::single);
-           });
+    const auto K = config.assemble(A);
+    solve(*K, loads(A.n));
+    REQUIRE(K->sign_det() == reference.sign_det);
+    REQUIRE(std::abs(K->log_det() - reference.log_det) <
+            10 * A.n * std::numeric_limits<T>::epsilon() + 1e-14 * std::abs(reference.log_det));
+    if (config.kind == Kind::general || !config.has_inertia()) {
+      require_error<InputError>([&] { K->inertia(); });
+    } else {
+      REQUIRE(K->inertia() == inertia);
+    }
+    solve(*K, loads(A.n));
+    if (config.settings.precision == Precision::single) REQUIRE(K->report().precision == Precision::single);
+  });
 }
 
 BACKEND_TEST("one negative eigenvalue makes the determinant negative") {
   // The eigenvalues are 3, -1 and 5, under a positive diagonal.
   const Problem A(Kind::indefinite, Dense::by_rows({{1, 2, 0}, {2, 1, 0}, {0, 0, 5}}));
-  for_each({.backend = backend, .kind = A.kind, .only = &Choice::has_determinant}, [&](const auto& config) {
+  for_each({.backend = backend, .kind = A.kind}, [&](const auto& config) {
     const auto K = config.assemble(A);
     REQUIRE(K->sign_det() == -1);
     REQUIRE(std::abs(K->log_det() - std::log(15.0)) < 30 * config.epsilon());
@@ -52,7 +49,7 @@ BACKEND_TEST("one negative eigenvalue makes the determinant negative") {
 BACKEND_TEST("an eigenvalue too small for float still has the right sign") {
   // Float rounds the corner to 1 and loses the determinant, which is -2^-30.
   const Problem A(Kind::indefinite, Dense::by_rows({{1, 1}, {1, 1 - 0x1p-30}}));
-  for_each_accurate({.backend = backend, .kind = A.kind, .only = &Choice::has_determinant}, [&](const auto& config) {
+  for_each_accurate({.backend = backend, .kind = A.kind}, [&](const auto& config) {
     const auto K = config.assemble(A);
     REQUIRE(K->sign_det() == -1);
     REQUIRE(std::abs(K->log_det() + 30 * std::log(2.0)) < 1e-6);
