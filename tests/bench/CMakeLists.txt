@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(gusset-bench
   band_cases.cpp batch_cases.cpp batch_check.cpp bench.cpp cluster_cases.cpp full_cases.cpp main.cpp models.cpp ordering_cases.cpp
-  meshes.cpp pardiso.cpp pivoted_cases.cpp program_cases.cpp scaling_cases.cpp sparse_cases.cpp usage_cases.cpp)
+  meshes.cpp mumps_cases.cpp pardiso.cpp pivoted_cases.cpp program_cases.cpp scaling_cases.cpp sparse_cases.cpp usage_cases.cpp)
 target_include_directories(gusset-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gusset-bench PRIVATE GUSSET_BENCH_CUDA=$<BOOL:${CUDAToolkit_FOUND}>
   GUSSET_BENCH_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}")
@@ -29,6 +29,6 @@ endif()
 
 if(TARGET gusset_cluster)
   find_package(MPI REQUIRED COMPONENTS CXX)
-  set_property(SOURCE cluster_cases.cpp PROPERTY COMPILE_DEFINITIONS GUSSET_BENCH_CLUSTER)
-  target_link_libraries(gusset-bench PRIVATE gusset::cluster ${GUSSET_SCALAPACK} MPI::MPI_CXX)
+  set_property(SOURCE cluster_cases.cpp mumps_cases.cpp PROPERTY COMPILE_DEFINITIONS GUSSET_BENCH_CLUSTER)
+  target_link_libraries(gusset-bench PRIVATE gusset::cluster gusset_mumps MPI::MPI_CXX)
 endif()

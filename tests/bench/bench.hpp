@@ -39,6 +39,7 @@ std::vector<Case> band_cases();
 std::vector<Case> batch_cases();
 std::vector<Case> cluster_cases();
 std::vector<Case> full_cases();
+std::vector<Case> mumps_cases();
 std::vector<Case> ordering_cases();
 std::vector<Case> pivoted_cases();
 std::vector<Case> program_cases();

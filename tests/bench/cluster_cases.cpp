@@ -1,4 +1,4 @@
-// The cluster back end against a bare pdposv on the same ranks, grid and blocks: `mpirun -n 4 gusset-bench cluster`.
+// Full storage against a bare pdposv on the same ranks, grid and blocks: `mpirun -n 4 gusset-bench cluster-full`.
 #include "bench.hpp"
 
 #ifdef GUSSET_BENCH_CLUSTER
@@ -102,7 +102,7 @@ void against_pdposv(const Record& record) {
 
 std::vector<bench::Case> bench::cluster_cases() {
 #ifdef GUSSET_BENCH_CLUSTER
-  return {{"cluster", "a full matrix on the ranks of mpirun, beside pdposv", false, against_pdposv}};
+  return {{"cluster-full", "a full matrix on the ranks of mpirun, beside pdposv", false, against_pdposv}};
 #else
   return {};
 #endif

@@ -25,7 +25,7 @@
   TEST_CASE(name " (cluster)" * doctest::test_suite("cluster-" cpu_suite)) { (body)("cluster"); } \
   static void body(const std::string& backend)
 
-/// As BACKEND_TEST_IN, for the two back ends that have trees.
+/// As BACKEND_TEST_IN, for the two back ends that factor a tree by Gusset's own kernels.
 #define TREE_TEST(name) TREE_TEST_IN("cpu", "cuda", name)
 #define TREE_TEST_IN(cpu_suite, cuda_suite, name) TREE_TEST_AS(DOCTEST_ANONYMOUS(body), cpu_suite, cuda_suite, name)
 #define TREE_TEST_AS(body, cpu_suite, cuda_suite, name)                           \

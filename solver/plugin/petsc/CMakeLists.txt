@@ -10,7 +10,7 @@ if(NOT GUSSET_PETSC_LIBRARY_FOUND OR NOT MPI_FOUND)
   return()
 endif()
 
-add_library(gusset_petsc MODULE factor.cpp)
+add_library(gusset_petsc MODULE factor.cpp parallel_matrix.cpp)
 set_target_properties(gusset_petsc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(gusset_petsc PRIVATE gusset PkgConfig::GUSSET_PETSC_LIBRARY MPI::MPI_CXX)
 target_link_options(gusset_petsc PRIVATE ${GUSSET_NO_UNDEFINED})

@@ -3,10 +3,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include <gusset/detail/host_matrix.hpp>
+
+#include "parallel_matrix.hpp"
 
 namespace gusset::petsc {
 namespace {
@@ -14,7 +17,11 @@ namespace {
 constexpr PetscErrorCode success = PetscErrorCode(0);
 
 struct Factor {
+  MetaMat<PetscScalar>& matrix() const { return parallel ? parallel->matrix() : system.matrix(); }
+
+  MPI_Comm ranks = MPI_COMM_NULL;
   detail::HostMatrix<PetscScalar> system;
+  std::optional<ParallelMatrix> parallel;  ///< in its place, if there are several ranks
   Report report;
   Index given_entries = 0;
   bool warned = false;
@@ -38,30 +45,24 @@ PetscErrorCode guarded(const Call& call) {
 
 /// A nonlinear run would give the same warning at every iteration.
 PetscErrorCode take_report(Factor& factor) {
-  factor.report = factor.system.matrix().report();
+  factor.report = factor.matrix().report();
   if (factor.report.warnings.empty() || std::exchange(factor.warned, true)) return success;
   for (const std::string& warning : factor.report.warnings)
-    PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "gusset: warning: %s\n", warning.c_str()));
+    PetscCall(PetscFPrintf(factor.ranks, PETSC_STDERR, "gusset: warning: %s\n", warning.c_str()));
   return success;
 }
-
-struct Rows {
-  std::vector<Index> offsets{0};
-  std::vector<PetscInt> columns;
-  std::vector<PetscScalar> values;
-  bool upper_alone = true;
-};
 
 /// SBAIJ stands for its upper triangle, though its diagonal blocks are stored whole.
 PetscErrorCode read_rows(Mat A, Rows& rows) {
   PetscBool sbaij;
   MatInfo info;
-  PetscCall(PetscObjectBaseTypeCompare(PetscObject(A), MATSEQSBAIJ, &sbaij));
+  PetscCall(PetscObjectBaseTypeCompareAny(PetscObject(A), &sbaij, MATSEQSBAIJ, MATMPISBAIJ, ""));
   PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
   rows.columns.reserve(std::size_t(info.nz_used));
   rows.values.reserve(std::size_t(info.nz_used));
   PetscCall(MatGetRowUpperTriangular(A));
-  for (PetscInt row = 0; row < A->rmap->n; ++row) {
+  rows.first = A->rmap->rstart;
+  for (PetscInt row = A->rmap->rstart; row < A->rmap->rend; ++row) {
     PetscInt count;
     const PetscInt* columns;
     const PetscScalar* values;
@@ -75,6 +76,8 @@ PetscErrorCode read_rows(Mat A, Rows& rows) {
     rows.offsets.push_back(std::ssize(rows.columns));
   }
   PetscCall(MatRestoreRowUpperTriangular(A));
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, &rows.upper_alone, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm(PetscObject(A))));
   return success;
 }
 
@@ -88,15 +91,20 @@ PetscErrorCode take_entries(Mat F, Mat A) {
   Settings settings = detail::settings_with(conjugated ? Symmetry::hermitian : Symmetry::automatic);
   if (A->nullsp != nullptr) settings.singular = Singular::balanced;
   Factor& factor = factor_of(F);
+  settings.communicator = MPI_Comm_c2f(factor.ranks);
+  factor.given_entries = std::ssize(rows.values);
+  if (factor.parallel) {
+    factor.parallel->assign(factor.ranks, std::move(rows), mirrored, settings);
+    return success;
+  }
   factor.system.lay_out({rows.offsets, rows.columns, Compressed::By::rows, mirrored}, settings);
   factor.system.assign(rows.values);
-  factor.given_entries = std::ssize(rows.values);
   return success;
 }
 
 /// Many callers never ask why a KSP ended.
-PetscErrorCode print(const Error& error) {
-  return PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "gusset: error: %s\n", error.what());
+PetscErrorCode print(Mat F, const Error& error) {
+  return PetscFPrintf(factor_of(F).ranks, PETSC_STDERR, "gusset: error: %s\n", error.what());
 }
 
 /// A matrix that is singular, or not finite, is PETSc's zero pivot: the one failure that a KSP, and a nonlinear solver
@@ -105,13 +113,13 @@ PetscErrorCode factor_numeric(Mat F, Mat A, const MatFactorInfo*) {
   const auto refuse = [&](const Error& error) {
     const auto code = F->factortype == MAT_FACTOR_LU ? PETSC_ERR_MAT_LU_ZRPVT : PETSC_ERR_MAT_CH_ZRPVT;
     PetscCheck(!A->erroriffailure, PETSC_COMM_SELF, code, "gusset: %s", error.what());
-    return print(error);
+    return print(F, error);
   };
   F->factorerrortype = MAT_FACTOR_NUMERIC_ZEROPIVOT;  // until there are factors, so that the last ones cannot serve
   return guarded([&] {
     PetscCall(take_entries(F, A));
     try {
-      factor_of(F).system.matrix().factorize();
+      factor_of(F).matrix().factorize();
     } catch (const SolveError& error) {
       F->factorerror_zeropivot_row = PetscInt(error.equation().value_or(-1));
       return refuse(error);
@@ -124,21 +132,24 @@ PetscErrorCode factor_numeric(Mat F, Mat A, const MatFactorInfo*) {
 }
 
 /// After a failure X is infinite, as PETSc leaves it. That is all for a load that is not finite, as in its own solvers.
-PetscErrorCode solve(Mat F, MatrixView<PetscScalar> X, MatrixView<const PetscScalar> B, bool transposed) {
+PetscErrorCode solve(Mat F, MatrixView<PetscScalar> X, PetscLayout of_x, MatrixView<const PetscScalar> B,
+                     PetscLayout of_b, bool transposed) {
   bool solved = false;
   const PetscErrorCode code = guarded([&] {
     if (F->factorerrortype != MAT_FACTOR_NOERROR) return success;
-    MetaMat<PetscScalar>& matrix = factor_of(F).system.matrix();
+    const Factor& factor = factor_of(F);
+    MetaMat<PetscScalar>& matrix = factor.matrix();
     try {
-      transposed ? matrix.solve_transposed(X, B) : matrix.solve(X, B);
+      if (factor.parallel) factor.parallel->solve(X, of_x->range, B, of_b->range, transposed);
+      if (!factor.parallel) transposed ? matrix.solve_transposed(X, B) : matrix.solve(X, B);
     } catch (const InputError& error) {
-      return print(error);
+      return print(F, error);
     }
     solved = true;
     return take_report(factor_of(F));
   });
   for (Index col = 0; !solved && col < X.cols; ++col)
-    std::fill_n(&X(0, col), X.rows, std::numeric_limits<PetscReal>::infinity());
+    std::fill_n(X.data + col * X.stride, X.rows, std::numeric_limits<PetscReal>::infinity());
   return code;
 }
 
@@ -146,9 +157,13 @@ template <bool transposed>
 PetscErrorCode solve_vector(Mat F, Vec b, Vec x) {
   const PetscScalar* load;
   PetscScalar* answer;
+  PetscLayout of_load, of_answer;
+  PetscCall(VecGetLayout(b, &of_load));
+  PetscCall(VecGetLayout(x, &of_answer));
   PetscCall(VecGetArrayRead(b, &load));
   PetscCall(VecGetArrayWrite(x, &answer));
-  const PetscErrorCode code = solve(F, {answer, F->rmap->n, 1}, {load, F->rmap->n, 1}, transposed);
+  const PetscErrorCode code =
+      solve(F, {answer, of_answer->n, 1}, of_answer, {load, of_load->n, 1}, of_load, transposed);
   PetscCall(VecRestoreArrayWrite(x, &answer));
   PetscCall(VecRestoreArrayRead(b, &load));
   return code;
@@ -163,8 +178,9 @@ PetscErrorCode solve_columns(Mat F, Mat B, Mat X) {
   PetscCall(MatDenseGetLDA(X, &answer_stride));
   PetscCall(MatDenseGetArrayRead(B, &loads));
   PetscCall(MatDenseGetArray(X, &answers));
-  const Index n = F->rmap->n, count = B->cmap->N;
-  const PetscErrorCode code = solve(F, {answers, n, count, answer_stride}, {loads, n, count, load_stride}, transposed);
+  const Index count = B->cmap->N;
+  const PetscErrorCode code = solve(F, {answers, X->rmap->n, count, answer_stride}, X->rmap,
+                                    {loads, B->rmap->n, count, load_stride}, B->rmap, transposed);
   PetscCall(MatDenseRestoreArray(X, &answers));
   PetscCall(MatDenseRestoreArrayRead(B, &loads));
   return code;
@@ -172,9 +188,9 @@ PetscErrorCode solve_columns(Mat F, Mat B, Mat X) {
 
 PetscErrorCode get_inertia(Mat F, PetscInt* negative, PetscInt* zero, PetscInt* positive) {
   return guarded([&] {
-    const Inertia inertia = factor_of(F).system.matrix().inertia();
+    const Inertia inertia = factor_of(F).matrix().inertia();
     if (negative != nullptr) *negative = PetscInt(inertia.negative);
-    if (zero != nullptr) *zero = PetscInt(F->rmap->n - inertia.negative - inertia.positive);
+    if (zero != nullptr) *zero = PetscInt(F->rmap->N - inertia.negative - inertia.positive);
     if (positive != nullptr) *positive = PetscInt(inertia.positive);
     return success;
   });
@@ -243,6 +259,8 @@ PetscErrorCode get_factor(Mat A, MatFactorType type, Mat* result) {
   F->ops->destroy = destroy;
   return guarded([&] {
     F->data = new Factor;
+    factor_of(F).ranks = PetscObjectComm(PetscObject(F));
+    if (F->rmap->size > 1) factor_of(F).parallel.emplace();
     return success;
   });
 }
@@ -252,10 +270,11 @@ PetscErrorCode get_factor(Mat A, MatFactorType type, Mat* result) {
 /// PETSc derives this name from that of the library.
 extern "C" GUSSET_API PetscErrorCode PetscDLLibraryRegister_gusset_petsc() {
   PetscCall(MatInitializePackage());  // or PETSc's own solvers are never registered
-  for (const MatType type : {MATSEQAIJ, MATSEQBAIJ}) {
+  for (const MatType type : {MATSEQAIJ, MATSEQBAIJ, MATMPIAIJ, MATMPIBAIJ}) {
     PetscCall(MatSolverTypeRegister("gusset", type, MAT_FACTOR_LU, get_factor));
     PetscCall(MatSolverTypeRegister("gusset", type, MAT_FACTOR_CHOLESKY, get_factor));
   }
+  PetscCall(MatSolverTypeRegister("gusset", MATMPISBAIJ, MAT_FACTOR_CHOLESKY, get_factor));
   return MatSolverTypeRegister("gusset", MATSEQSBAIJ, MAT_FACTOR_CHOLESKY, get_factor);
 }
 

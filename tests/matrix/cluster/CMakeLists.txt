@@ -1,5 +1,5 @@
 find_package(MPI REQUIRED COMPONENTS CXX)
-target_sources(gusset-tests PRIVATE ranks_test.cpp)
+target_sources(gusset-tests PRIVATE ranks_test.cpp shares_test.cpp)
 target_link_libraries(gusset-tests PRIVATE MPI::MPI_CXX)
 
 # What a cluster does not offer: batches, modes, solves that overlap or outlive MPI, bands that are too wide for its

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <gusset/cluster.hpp>
+#include <gusset/modes.hpp>
 #include <gusset/pending_solve.hpp>
 
 #include "tests/support/checks.hpp"
@@ -37,7 +38,7 @@ void require_hangs(MetaMat<double>& K) {
 
 TEST_SUITE("cluster-cpu") {
   TEST_CASE("each rank adds its own elements, and keeps only a share of the factors") {
-    for (const Storage storage : {Storage::full, Storage::band}) {
+    for (const Storage storage : {Storage::full, Storage::band, Storage::sparse}) {
       const auto K = hanging_chain(1536, {.backend = "cluster", .storage = storage, .precision = Precision::double_});
       require_hangs(*K);
       if (storage == Storage::full) CHECK(K->report().factor_bytes == 8 * 1536 * 1536 / here().count);
@@ -81,6 +82,14 @@ TEST_SUITE("cluster-cpu") {
     require_error<InputError>([&] { solve(*K, B); }, {"right-hand sides differ"});
     K->add(5, 5, here().number);
     require_error<InputError>([&] { K->factorize(); }, {"entries differ"});
+    K->zeros();
+    for (Index i = 0; i < 300; ++i) K->add(i, i, 2);
+    if (is_last()) K->add(0, 0, 1);  // a row that the last rank does not keep
+    require_error<InputError>([&] { K->factorize(); }, {"entries differ"});
+    if (!is_last()) K->add(0, 0, 1);
+    CHECK(K->log_det() == doctest::Approx(std::log(3) + 299 * std::log(2)));
+    require_error<InputError>([] { make_matrix<double>(Pattern::band(300, 1, is_last() ? 2 : 1), on_cluster); },
+                              {"patterns differ"});
   }
 
   TEST_CASE("halves of the ranks solve different matrices on their own communicators") {
@@ -116,24 +125,18 @@ TEST_SUITE("cluster-cpu") {
     const auto full = hanging_chain(300, {.backend = "cluster", .storage = Storage::full});
     CHECK(full->inertia() == Inertia{300, 0});
     CHECK(std::abs(full->log_det()) < 1e-9);
+    require_error<InputError>([&] { lowest_modes(*full, *full, 1); }, {"storage = \"sparse\""});
     full->add(0, 0, -5);
     CHECK(full->sign_det() == -1);
     require_error<InputError>([&] { full->inertia(); }, {"no LDLT"});
     require_error<InputError>([&] { full->configure({.backend = "cpu"}); }, {"cannot change"});
     full->configure({.backend = "cluster", .symmetry = Symmetry::symmetric});
     require_error<InputError>([&] { full->factorize(); }, {"no LDLT"});
+    require_error<InputError>([] { FullMat<std::complex<double>>(2, on_cluster).factorize(); }, {"no complex"});
 
-    const auto band = hanging_chain(300, {.backend = "cluster", .storage = Storage::band});
-    require_error<InputError>([&] { band->log_det(); }, {"full storage"});
     Dense B(300, 1);
     const MatrixView<double> column{B.values.data(), 300, 1};
-    require_error<InputError>([&] { return band->solve_async(column, column); }, {"solve_async"});
-
-    if (here().count == 1) return;
-    Pattern wide(6000);
-    wide.connect({0, 2000});
-    const Settings natural{.backend = "cluster", .ordering = Ordering::natural};
-    require_error<InputError>([&] { BandMatCluster<double>(wide, natural).factorize(); }, {"too wide", "at most 1"});
+    require_error<InputError>([&] { return full->solve_async(column, column); }, {"solve_async"});
   }
 }
 

@@ -82,10 +82,6 @@ Complexes solved_by(MetaMat<T>& K, const Complexes& B, bool transposed = false) 
 /// Calls body(T{}, settings, form) for each type, precision and form, with the symmetry found and declared.
 template <class Body>
 void for_each_complex(const std::string& backend, const Body& body) {
-  if (backend == "cluster") {
-    require_error<InputError>([] { FullMat<Complex>(2, {.backend = "cluster"}).factorize(); }, {"no complex"});
-    return;
-  }
   for (const Form form : {Form::definite, Form::hermitian, Form::symmetric, Form::general})
     for (const auto precision : {Precision::double_, Precision::mixed, Precision::single}) {
       if (quick() && precision != Precision::mixed) continue;
@@ -199,18 +195,23 @@ BACKEND_TEST("one triangle of a complex matrix stands for the whole, conjugated 
         if (at % 40 == 39) offsets.push_back(std::ssize(rows));
       }
       const Compressed where{offsets, rows, Compressed::By::columns, true};
+      const auto require_answer = [&](MetaMat<T>& K) {
+        REQUIRE(gap_between(solved_by(K, b), x) < 60 * rounding_of<T>(settings));
+      };
+      const Pattern pattern(where);
+      const auto added = make_matrix<T>(pattern, settings), assigned = make_matrix<T>(pattern, settings);
+      added->add(where, values);
+      require_answer(*added);
+      assigned->assign(ValueMap(pattern, where), values);
+      require_answer(*assigned);
+      if (settings.backend == "cluster") continue;  // whose complex matrices are sparse
       FullMat<T> borrowed(MatrixView<const T>{half.data(), 40, 40}, lower ? Part::lower : Part::whole, settings);
-      FullMat<T> added(40, settings), assigned(40, settings);
-      added.add(where, values);
-      assigned.assign(ValueMap(Pattern(where), where), values);
-      for (FullMat<T>* K : {&borrowed, &added, &assigned})
-        REQUIRE(gap_between(solved_by(*K, b), x) < 60 * rounding_of<T>(settings));
+      require_answer(borrowed);
     }
   });
 }
 
 BACKEND_TEST("a damped chain is solved in any units, and mixed is as good as double") {
-  if (backend == "cluster") return for_each_complex(backend, [](auto, const Settings&, Form) {});
   constexpr Index n = 120;
   for (const bool unsymmetric : {false, true}) {
     ComplexProblem problem(Form::general, n);

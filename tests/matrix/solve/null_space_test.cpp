@@ -32,7 +32,7 @@ BACKEND_TEST("the null space of a free or a sliding solid is found, and none for
       });
 }
 
-TREE_TEST("a refusal counts the mechanisms, and names supports that remove them") {
+BACKEND_TEST("a refusal counts the mechanisms, and names supports that remove them") {
   const Block block{3, 3, 4};
   const auto K = Config<double>{{.settings = {.backend = backend}}}.assemble(block.stiffness({}));
   const std::string message =
@@ -43,7 +43,7 @@ TREE_TEST("a refusal counts the mechanisms, and names supports that remove them"
   CHECK(K->nullity() == 0);
 }
 
-TREE_TEST("many null vectors are found, of symmetric and unsymmetric matrices") {
+BACKEND_TEST("many null vectors are found, of symmetric and unsymmetric matrices") {
   for (const double skew : {0.0, 0.5}) {
     std::vector<Entry> list;
     for (Index i = 0; i < 600; ++i)  // 150 free bars of four nodes
@@ -55,9 +55,10 @@ TREE_TEST("many null vectors are found, of symmetric and unsymmetric matrices") 
   }
 }
 
-TREE_TEST("a complex matrix has a complex null space") {
+BACKEND_TEST("a complex matrix has a complex null space") {
   using Complex = std::complex<double>;
   for (const Storage storage : {Storage::full, Storage::sparse}) {
+    if (storage == Storage::full && backend == "cluster") continue;
     const auto K = make_matrix<Complex>(Pattern::band(4, 1, 1), {.backend = backend, .storage = storage});
     const Complex element[] = {1, {0, 1}, {0, -1}, 1};
     for (const Index first : {0, 2}) K->add({first, first + 1}, MatrixView<const Complex>{element, 2, 2});

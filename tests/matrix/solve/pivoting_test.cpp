@@ -154,18 +154,18 @@ std::unique_ptr<MetaMat<double>> solved_on(const std::string& backend, const Pro
 
 }  // namespace
 
-TREE_TEST("real matrices of random patterns have LAPACK's answers, determinants and inertia") {
+BACKEND_TEST("real matrices of random patterns have LAPACK's answers, determinants and inertia") {
   const int delayed = sweep_random_patterns<double>(backend, Image::plain, 70);
-  if (!quick()) CHECK(delayed > 0);
+  if (!quick() && backend != "cluster") CHECK(delayed > 0);  // MUMPS delays them unasked
   sweep_random_patterns<double>(backend, Image::none, 70);
 }
 
-TREE_TEST("complex matrices of random patterns have them too") {
+BACKEND_TEST("complex matrices of random patterns have them too") {
   for (const Image mirror : {Image::none, Image::plain, Image::conjugate})
     sweep_random_patterns<std::complex<double>>(backend, mirror, 35);
 }
 
-TREE_TEST("complex factors of a sound matrix need a step of refinement at most, in float entries too") {
+BACKEND_TEST("complex factors of a sound matrix need a step of refinement at most, in float entries too") {
   for (const Image mirror : {Image::none, Image::plain, Image::conjugate}) {
     RandomSparse<std::complex<double>> A(1500, mirror, 1);
     A.fill(0);
@@ -187,7 +187,7 @@ TREE_TEST("complex factors of a sound matrix need a step of refinement at most, 
                             {"complex"});
 }
 
-TREE_TEST("multipliers cost a tree little more than the stiffness alone") {
+BACKEND_TEST("multipliers cost a tree little more than the stiffness alone") {
   const Index alone =
       solved_on(backend, Block{8, 8, 12}.clamped(), {.precision = Precision::double_})->report().factor_bytes;
   for (const double skew : {0.0, 0.02}) {
@@ -244,7 +244,7 @@ TEST_CASE("a nearly symmetric matrix is solved on the factors of its symmetric p
   CHECK(solved_on(backend, {Kind::general, free.n, free.entries})->report().factorization == Factorization::lu);
 }
 
-TREE_TEST("a symmetric part is factored where LU would not fit") {
+BACKEND_TEST("a symmetric part is factored where LU would not fit") {
   const Problem symmetric = Block{8, 8, 8}.clamped();
   std::vector<Entry> list = symmetric.entries;
   for (Entry& entry : list) entry.value *= entry.row > entry.col ? 1 + 1e-12 : 1;
@@ -254,7 +254,7 @@ TREE_TEST("a symmetric part is factored where LU would not fit") {
   CHECK(K->report().factorization == Factorization::cholesky);
 }
 
-TREE_TEST("growth that refinement makes up for does not reach the determinant") {
+BACKEND_TEST("growth that refinement makes up for does not reach the determinant") {
   for (const Storage storage : {Storage::sparse, Storage::band})
     for (const double tiny : {1e-7, 1e-11, 1e-14}) {
       // The first two equations are all but singular, and are eliminated long before the one that holds them.
@@ -320,7 +320,7 @@ TEST_SUITE("cpu") {
   }
 }
 
-TREE_TEST_IN("load", "cuda-load", "an unsymmetric arrow, and a chain with its rows shuffled, take linear memory") {
+BACKEND_TEST_IN("load", "cuda-load", "an unsymmetric arrow, and a chain with its rows shuffled, take linear memory") {
   const Index n = thinned(100'000);
   const auto rows = Random(5).permutation(n);
   for (const bool arrow : {true, false}) {

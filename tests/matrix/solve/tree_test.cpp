@@ -32,7 +32,7 @@ void require_tree_solves(const Config<double>& config, const Problem& A, Index c
 
 }  // namespace
 
-TREE_TEST("fronts of every width and height are factored, and solve for any number of columns") {
+BACKEND_TEST("fronts of every width and height are factored, and solve for any number of columns") {
   const auto only = [](const Choice& choice) { return choice.is_tree() && choice.is_explicit() && !choice.is_float; };
   run({.backend = backend, .only = only, .cases = 6}, [](const Choice& choice) {
     constexpr std::array<Index, 3> sizes[] = {{7, 7, 8}, {31, 30, 1}, {9, 9, 9}, {3, 3, 40}, {4, 4, 4}, {2, 2, 3}};
@@ -53,7 +53,7 @@ TREE_TEST("a tree gives the same bits again, and for any number of threads") {
   }
 }
 
-TREE_TEST("a tree has the determinant and the inertia of the full matrix, and names the same bad pivot each time") {
+BACKEND_TEST("a tree has the determinant and the inertia of the full matrix, and names the same bad pivot each time") {
   const Problem A = Block{4, 5, 6}.clamped();
   const auto shifted = [&](Settings settings) {
     auto K = Config<double>{{.settings = std::move(settings)}}.assemble(A);
@@ -74,7 +74,7 @@ TREE_TEST("a tree has the determinant and the inertia of the full matrix, and na
   CHECK(refusal(1) == refusal(4));
 }
 
-TREE_TEST("what needs pivots stays on the tree") {
+BACKEND_TEST("what needs pivots stays on the tree") {
   const Problem grid = dominant_grid(Kind::definite, {6, 6, 6}, 1);
   const Config<double> config{
       {.settings = {.backend = backend, .storage = Storage::sparse, .precision = Precision::double_}}};
@@ -101,7 +101,7 @@ TREE_TEST("what needs pivots stays on the tree") {
   CHECK(K->inertia() == Inertia{2, 1});
 }
 
-TREE_TEST_IN("load", "cuda-load", "a diagonal, an arrow and many separate parts take linear memory on a tree") {
+BACKEND_TEST_IN("load", "cuda-load", "a diagonal, an arrow and many separate parts take linear memory on a tree") {
   const Index n = thinned(90'000);
   for (const Index part : {Index{1}, n, Index{3}}) {
     INFO("parts of " << part);

@@ -45,7 +45,7 @@ BACKEND_TEST_IN("data", "cuda-data", "every bcsstk and nos matrix solves within 
   }
 }
 
-TREE_TEST_IN("data", "cuda-data", "every matrix that needs pivots solves on the tree, in 100 MB") {
+BACKEND_TEST_IN("data", "cuda-data", "every matrix that needs pivots solves on the tree, in 100 MB") {
   int count = 0;
   for (const auto& file : std::filesystem::directory_iterator(test_data() / "matrices/pivoted")) {
     if (file.path().extension() != ".mtx") continue;
