@@ -147,7 +147,10 @@ Condensation<T>::Condensation(const MetaMat<T>& K, Indices kept) {
     const Index m = kept.size();
     Settings settings = K.settings();
     settings.storage = Storage::full;
-    stiffness_ = std::make_unique<FullMat<T>>(m, settings);
+    Settings of_stiffness = settings;
+    if (detail::ranks_of(settings) != nullptr && settings.symmetry == Symmetry::symmetric)  // ScaLAPACK has no LDL'
+      of_stiffness.symmetry = Symmetry::automatic;
+    stiffness_ = std::make_unique<FullMat<T>>(m, of_stiffness);
     whole_ = K.clone();
     whole_->add(Indices(), Indices(), {});  // changes nothing, but lets go of K's factors
     interior_ = whole_->clone();

@@ -108,35 +108,45 @@ std::vector<int> places_in(const gusset::Pattern& pattern) {
   return places;
 }
 
-/// Of the whole process, from its start. The host holds no entry while the matrix is factored.
-Row peak_memory(const std::string& name) {
+/// The case's name, with its count of ranks; empty, with a row that says so, if mpirun did not start this.
+std::optional<std::string> name_on_ranks(const Record& record) {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr)
+    return fmt::format("block, P = {}", gusset::rank_of(definite_on_ranks()).count);
+  record({.name = "cluster", .note = "skipped: needs mpirun"});
+  return std::nullopt;
+}
+
+/// The peak is the whole process's, from its start. The host holds no entry while the matrix is factored.
+void time_and_peak(const Record& record) {
+  const auto name = name_on_ranks(record);
+  if (!name) return;
   std::optional<gusset::SparseMat<double>> K;
   {
     const Sparse A = stiffness(block, Numbering::layers);
     OwnRows(A, 0, false).add_to(K.emplace(gusset::Pattern(A.view()), definite_on_ranks()));
   }
   malloc_trim(0);
+  const std::vector<double> b = random_vector(K->size(), 1);
   std::vector<double> x(K->size());
-  solve(*K, x, random_vector(K->size(), 1));
+  const double ms = slowest_ms([&] { solve(*K, x, b); });
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
+  require_accuracy("Gusset", stiffness(block, Numbering::layers).backward_error(x, b), K->size(), own_allowance);
   const gusset::Report report = K->report();
-  return {.name = name + ", largest peak",
+  record({.name = *name + ", order and solve", .gusset = ms, .note = describe(report)});
+  record({.name = *name + ", largest peak",
           .gusset = most_on_any_rank(1024e-6 * double(usage.ru_maxrss)),
           .note = fmt::format("predicted {} MB, with {} of factors", report.peak_bytes / 1'000'000,
                               report.factor_bytes / 1'000'000),
-          .unit = "MB"};
+          .unit = "MB"});
 }
 
 /// Both start from each rank's own rows, and end with the answer on every rank. They take turns, since the speed of a
 /// shared machine drifts by more than they differ.
 void against_mumps(const Record& record, bool same_order) {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr)
-    return record({.name = "cluster", .note = "skipped: needs mpirun"});
+  const auto name = name_on_ranks(record);
+  if (!name) return;
   const gusset::detail::cpu::BlasThreads one_each(1);
-  const std::string name = fmt::format("block on {} ranks", gusset::rank_of(definite_on_ranks()).count);
-  if (same_order) record(peak_memory(name));
-
   const Sparse A = stiffness(block, Numbering::layers);
   const OwnRows whole_rows(A, 0, false);
   OwnRows lower(A, 1, true);
@@ -147,7 +157,7 @@ void against_mumps(const Record& record, bool same_order) {
   std::array<std::vector<double>, 2> own, peer;  // the first answer, and one for new values
   std::array<std::string, 2> paths;
   const int steps = same_order ? 2 : 1;
-  for (double spent = 0; spent < 6000 || own[0].size() % 2 == 0;) {
+  for (double spent = 0; spent < 3000 || own[0].size() % 2 == 0;) {
     std::optional<gusset::SparseMat<double>> K;
     for (int step = 0; step < steps; ++step) {
       spent += own[step].emplace_back(slowest_ms([&] {
@@ -168,9 +178,9 @@ void against_mumps(const Record& record, bool same_order) {
   }
   if (!same_order)
     return record(
-        {name + ", with the ordering", median(own[0]), "MUMPS and Scotch", median(peer[0]), {}, {}, paths[0]});
+        {*name + ", with the ordering", median(own[0]), "MUMPS and Scotch", median(peer[0]), {}, {}, paths[0]});
   for (const int step : {0, 1})
-    record({name + (step == 0 ? ", first answer" : ", new values"),
+    record({*name + (step == 0 ? ", first answer" : ", new values"),
             median(own[step]),
             "MUMPS, same order",
             median(peer[step]),
@@ -185,7 +195,8 @@ void against_mumps(const Record& record, bool same_order) {
 
 std::vector<bench::Case> bench::mumps_cases() {
 #ifdef GUSSET_BENCH_CLUSTER
-  return {{"cluster-sparse", "a solid on the ranks of mpirun: its memory, and beside MUMPS in the same order", false,
+  return {{"cluster-scaling", "a solid on the ranks of mpirun: its time and its memory", false, time_and_peak},
+          {"cluster-sparse", "the same, beside MUMPS in the same order", false,
            [](const Record& record) { against_mumps(record, true); }},
           {"cluster-orders", "the same, where each finds its own order", false,
            [](const Record& record) { against_mumps(record, false); }}};

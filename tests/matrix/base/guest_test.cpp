@@ -14,7 +14,9 @@
 #include <xmmintrin.h>
 #endif
 
+#include <gusset/cluster.hpp>
 #include "matrix/cpu/lapack.hpp"
+
 #include "tests/support/checks.hpp"
 
 namespace gusset::test {
@@ -78,7 +80,11 @@ void call_driver(const char* name, Arguments... arguments) {
 }  // namespace
 
 BACKEND_TEST("the same calls give the same bits") {
-  for_each({.backend = backend, .only = &Choice::is_explicit, .cuda_share = 0.7}, [](const auto& config) {
+  // On several ranks, MUMPS sums updates in the order in which they arrive.
+  const auto only = [](const Choice& choice) {
+    return choice.is_explicit() && (!choice.is_sparse() || rank_of(choice.settings).count == 1);
+  };
+  for_each({.backend = backend, .only = only, .cuda_share = 0.7}, [](const auto& config) {
     const Problem A = config.is_sparse() ? dominant_band(config.kind, 2100, 20) : dominant_band(config.kind, 300, 150);
     const Dense B = loads(A.n, 2);
     const auto outcome = [&] {

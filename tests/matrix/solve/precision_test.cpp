@@ -129,7 +129,8 @@ BACKEND_TEST("double LU refines when its pivots grow") {
     config.settings.ordering = Ordering::natural;
     const auto K = config.assemble(A);
     require_solves(config, *K, A, loads(n));
-    REQUIRE(K->report().iterations >= 1);
+    // MUMPS seeks pivots along rows, in which nothing grows.
+    if (!config.is_cluster() || !config.is_sparse()) REQUIRE(K->report().iterations >= 1);
   });
 }
 

@@ -39,11 +39,11 @@ BACKEND_TEST("multipliers and zeroed rows hold a chain under every setting") {
     }
     REQUIRE(modes.report.digits >= (config.is_accurate() ? 8 : 2));
   };
-  for_each({.backend = backend, .kind = Kind::indefinite, .share = 0.5}, [&](const auto& config) {
-    require_held(config, lowest(config, tied, padded(identity(n), tied.n), 4), n - 1);
-  });
+  for_each(
+      {.backend = backend, .kind = Kind::indefinite, .only = &Choice::has_ldlt, .share = 0.5},
+      [&](const auto& config) { require_held(config, lowest(config, tied, padded(identity(n), tied.n), 4), n - 1); });
   const Problem K = with_zeroed_rows(chains(n, 1, true), 1, 1), M = with_zeroed_rows(identity(n), 1, 0);
-  for_each({.backend = backend, .kind = Kind::general, .share = 0.5},
+  for_each({.backend = backend, .kind = Kind::general, .only = &Choice::has_ldlt, .share = 0.5},
            [&](const auto& config) { require_held(config, lowest(config, K, M, 4), n); });
 }
 

@@ -17,7 +17,7 @@ BACKEND_TEST("the lowest modes of a chain are found under every setting") {
   const Problem M = identity(K.n);
   Values expected;
   for (Index k = 1; k <= 5; ++k) expected.push_back(chain_value(k, K.n + 1));
-  for_each({.backend = backend, .kind = Kind::definite}, [&](const auto& config) {
+  for_each({.backend = backend, .kind = Kind::definite, .only = &Choice::has_ldlt}, [&](const auto& config) {
     const auto modes = lowest(config, K, M, 5);
     require_modes(modes, K, M, expected, config.is_accurate() ? 1e-10 : 1e-3);
     REQUIRE(modes.report.backend == backend);
@@ -124,7 +124,9 @@ BACKEND_TEST("a mass matrix of low rank that touches every equation has that man
   for (Index i = 0; i < n; ++i)
     for (Index j = 0; j < n; ++j) M(i, j) = i % 2 == j % 2 ? double(1 + i % 2) : 0;
   const Problem mass(Kind::definite, M);
-  require_modes(lowest(plain(backend), identity(n), mass, 5), identity(n), mass, {1.0 / 120, 1.0 / 60}, 1e-10);
+  Problem K = identity(n);
+  K.pattern = mass.pattern;
+  require_modes(lowest(plain(backend), K, mass, 5), K, mass, {1.0 / 120, 1.0 / 60}, 1e-10);
 }
 
 BACKEND_TEST("an indefinite stiffness has negative modes, and a penalty or a change of units alters nothing") {
@@ -316,7 +318,8 @@ TEST_CASE("no bit of a mode depends on the number of threads" * doctest::test_su
 BACKEND_TEST("an eigenproblem that makes no sense is refused with its cause") {
   const auto config = plain(backend);
   const auto K = config.assemble(chains(5, 1, true));
-  const auto M = config.assemble(identity(5));
+  const auto M = config.zeros(chains(5, 1, true).pattern);
+  M->unify({0, 1, 2, 3, 4});
   require_error<InputError>([&] { return lowest_modes(*K, *config.assemble(identity(4)), 1); }, {"has 4 equations"});
   require_error<InputError>([&] { return lowest_modes(*K, *M, -1); }, {"negative"});
   require_error<InputError>([&] { return modes_near(*K, *M, 1, NAN); }, {"finite"});

@@ -181,7 +181,8 @@ void check_random_pencil(const std::string& backend, const Traits& traits, Rando
   const RandomPencil pencil(traits, random);
   std::vector<double> expected = pencil.eigenvalues();
   const Index count = 1 + random.below(random.below(5) == 0 ? pencil.K.rows : 14);
-  const Storage storage = std::array{Storage::full, Storage::band, Storage::sparse}[random.below(3)];
+  Storage storage = std::array{Storage::full, Storage::band, Storage::sparse}[random.below(3)];
+  if (backend == "cluster" && storage == Storage::full) storage = Storage::sparse;
   const bool shifted = !traits.buckling && !expected.empty() && random.below(3) == 0;
   const double shift = shifted ? 0.01 + 1.0123 * expected[random.below(std::ssize(expected))] : -1;
   INFO(pencil.K.rows, " equations, ", count, " of ", expected.size(), " modes, shift ", shift, ", ",
