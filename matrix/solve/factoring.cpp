@@ -67,10 +67,11 @@ Factorization Factoring::method_within_memory(const std::shared_ptr<const Symbol
     throw InputError(
         fmt::format("symmetry is \"{}\", but the {} back end has no LDLT in this storage; \"auto\" uses LU instead",
                     to_string(settings_.symmetry), state_.backend));
-  if (settings_.symmetry != Symmetry::automatic || ranks_of(settings_) != nullptr ||
+  if (settings_.symmetry != Symmetry::automatic ||
       planner_.has_room(options_before_loading({Factorization::lu, false}, symbolic), false))
     return likely;
-  const auto own = entries.foreign ? nullptr : find_backend(host_backend).engine(settings_);
+  const auto own =
+      entries.foreign || ranks_of(settings_) != nullptr ? nullptr : find_backend(host_backend).engine(settings_);
   Engine& reader = own ? *own : engine_;
   HostVector<double> diagonal;
   const Properties properties = find_properties(reader, problem_, {entries, reader.load(entries), {}, {}}, diagonal);

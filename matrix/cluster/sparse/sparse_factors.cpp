@@ -82,20 +82,9 @@ std::shared_ptr<Mumps<F>> start_instance(Communicator& ranks, Factorization meth
   mumps->icntl(7) = mumps->icntl(12) = mumps->icntl(28) = 1;
   mumps->icntl(18) = 3;  // each rank gives its own entries
   mumps->icntl(33) = 1;  // with the determinant
-  mumps->icntl(58) = 2;  // by column counts
   // ScaLAPACK would factor an indefinite root by LU, and its negative pivots would not be counted.
   mumps->icntl(13) = method == Factorization::ldlt && !ComplexScalar<F> ? 1 : 0;
   return mumps;
-}
-
-/// PERM_IN: the place of each of MUMPS's unknowns, from one.
-std::vector<int> places_for(const FactorOptions& options) {
-  const int each = is_doubled(options) ? 2 : 1;
-  std::vector<int> places;
-  places.reserve(each * options.symbolic->n);
-  for (const Equation place : order_of(*options.symbolic).place)
-    for (int part = 1; part <= each; ++part) places.push_back(each * place + part);
-  return places;
 }
 
 /// MUMPS does not say which pivot failed. One that is not positive to begin with is sure to fail Cholesky's method.
@@ -147,14 +136,19 @@ template <class F>
 Factored SparseFactorizer::factor_as(const ScaledMatrix& matrix, const FactorOptions& options) {
   using Job = typename Mumps<F>::Job;
   Triplets<F> A(matrix, options);
-  std::vector<int> places = places_for(options);
-  const std::uint64_t analysed = Fingerprint::of(scalar_of<F>, options.method, A.rows, A.cols, places);
+  Order order(options);
+  const std::uint64_t analysed =
+      Fingerprint::of(scalar_of<F>, options.method, A.rows, A.cols, order.places, order.starts);
   const bool fresh = ranks_.on_any_rank(latest_.use_count() != 1 || latest_->analysed != analysed);
   if (fresh) latest_.reset();
   const auto held = fresh ? start_instance<F>(ranks_, options.method) : std::static_pointer_cast<Mumps<F>>(latest_);
   Mumps<F>& mumps = *held;
-  mumps->n = int(places.size());
-  mumps->perm_in = places.data();
+  mumps->n = int(order.places.size());
+  mumps->perm_in = order.places.data();
+  mumps.icntl(15) = order.starts.empty() ? 0 : 1;
+  mumps->nblk = int(order.starts.size()) - 1;
+  mumps->blkptr = order.starts.data();
+  mumps->blkvar = order.unknowns.data();
   mumps->nnz_loc = std::ssize(A.values);
   mumps->irn_loc = A.rows.data();
   mumps->jcn_loc = A.cols.data();

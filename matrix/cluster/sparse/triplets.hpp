@@ -1,6 +1,8 @@
 // A rank's own rows of the scaled matrix, as MUMPS takes them.
 #pragma once
 
+#include <bit>
+
 #include "matrix/backend/engine.hpp"
 #include "matrix/symbolic/front_tree.hpp"
 
@@ -21,6 +23,28 @@ inline Index row_for(const Symbolic& symbolic, Index i) {
 inline bool is_doubled(const FactorOptions& options) {
   return parts_of(options.scalar) == 2 && options.method != Factorization::lu && options.hermitian;
 }
+
+/// The order of MUMPS's unknowns. All count from one.
+struct Order {
+  explicit Order(const FactorOptions& options) {
+    const Symbolic& symbolic = *options.symbolic;
+    const int each = is_doubled(options) ? 2 : 1;
+    for (const Equation place : order_of(symbolic).place)
+      for (int part = 1; part <= each; ++part) places.push_back(each * place + part);
+    if (symbolic.tree) return;
+    // Given a band column by column, MUMPS merges fronts until they are ten times as wide. Given blocks it does not.
+    // Their width is a power of two, so that none spans the fold.
+    for (const Equation i : order_of(symbolic).equation) unknowns.push_back(i + 1);
+    const auto width =
+        std::clamp<Index>(Index(std::bit_floor(std::size_t(symbolic.tiles->half_bandwidth / 2))), 8, tile_size);
+    for (Index place = 0; place < symbolic.n; place += width) starts.push_back(int(place) + 1);
+    starts.push_back(int(symbolic.n) + 1);
+  }
+
+  std::vector<int> places;    ///< PERM_IN, by unknown
+  std::vector<int> unknowns;  ///< BLKVAR, by place; empty for a tree
+  std::vector<int> starts;    ///< BLKPTR; likewise
+};
 
 /// Indices count from one, and the values of one place add up. Unless the method is LU, they are the lower triangle.
 template <class F>

@@ -117,6 +117,18 @@ TEST_SUITE("cluster-cpu") {
     CHECK(K.report().half_bandwidth == 5999);
   }
 
+  TEST_CASE("the factors of a band are little larger than the band") {
+    Couplings couplings = band_couplings(6000, 1);
+    for (Index i = 150; i < 6000; ++i) couplings.emplace_back(i, i - 150);
+    const Problem A = dominant(Kind::definite, 6000, couplings);
+    const auto K = dealt_out(A, {.backend = "cluster",
+                                 .storage = Storage::band,
+                                 .precision = Precision::double_,
+                                 .ordering = Ordering::natural});
+    require_answers(*K, A);
+    CHECK(K->report().factor_bytes < 8 * A.n * 150 * 3 / 2);
+  }
+
   TEST_CASE("workspace that delayed pivots outgrow is enlarged, as far as memory_limit allows") {
     // Each of m equations has next to no pivot until the last m have theirs, so all end in one front of 2 m. The given
     // order foresees a front of m, and m of two.

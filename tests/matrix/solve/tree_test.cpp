@@ -113,7 +113,7 @@ BACKEND_TEST_IN("load", "cuda-load", "a diagonal, an arrow and many separate par
         {.settings = {.backend = backend, .storage = Storage::sparse, .precision = Precision::double_}}};
     const auto K = config.assemble(A);
     require_solves(config, *K, A, loads(n));
-    CHECK(K->report().factor_bytes < 50 * n);
+    CHECK(K->report().factor_bytes < (backend == "cluster" ? 150 : 50) * n);  // MUMPS has a header for each front
   }
 }
 
