@@ -120,7 +120,9 @@ Estimate SparseFactorizer::estimate(const Entries& entries, const FactorOptions&
   const auto front = double(symbolic.tree ? symbolic.tree->tallest : work.half_bandwidth + 1);
   const Bytes numbers = (1.2 * work.factor_entries + 2 * front * front) / std::pow(ranks, 0.9);
   const Bytes given = sides * entries.share->largest_share * (bytes_of(options.scalar) + 6);
-  return {.work = work, .rates = rates, .factors = bytes_of(options.scalar) * numbers + given + 80 * Bytes(entries.n)};
+  return {.work = work,
+          .rates = rates,
+          .factors = bytes_of(options.scalar) * std::ceil(numbers) + given + 80 * Bytes(entries.n)};
 }
 
 Bytes SparseFactorizer::idle_bytes() const { return latest_.use_count() == 1 ? latest_->held : 0; }
