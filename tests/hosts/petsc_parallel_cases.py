@@ -63,7 +63,7 @@ def test_petscs_own_mumps_works_in_between():
 def test_new_values_and_new_places(capfd):
     ksp = solver(matrix := mat(chain()))
     matrix.setOption(PETSc.Mat.Option.NEW_NONZERO_ALLOCATION_ERR, False)
-    for A, count in [(chain(), 1), (chain(5.0), 2), ((chain() + sp.eye(N, k=N - 2)).tocsr(), 1)]:
+    for A, count in [(chain(), 1), (chain(), 1), (chain(5.0), 2), ((chain() + sp.eye(N, k=N - 2)).tocsr(), 1)]:
         refill(matrix, A)
         assert answer(ksp.solve, A @ X[:, 0]) == pytest.approx(X[OWN, 0], abs=1e-14)
         ksp.view()

@@ -44,7 +44,6 @@ void ParallelMatrix::lay_out(const Rows& rows, const Settings& settings) {
   on_all_ranks(settings, [&] {
     const Pattern pattern({offsets, columns}, settings.threads);
     columns = std::vector<PetscInt>();
-    places_ = {rows.first, rows.offsets, rows.columns, {}};
     made = make_matrix<PetscScalar>(pattern, settings);
   });
   matrix_ = std::move(made);
@@ -56,10 +55,13 @@ void ParallelMatrix::assign(MPI_Comm ranks, Rows rows, bool mirrored, Settings s
   settings.backend = "cluster";
   if (settings.storage == Storage::automatic) settings.storage = Storage::sparse;
   ranks_ = ranks;
-  int changed = int(!matrix_ || settings != matrix_->settings() || rows.first != places_.first ||
-                    rows.offsets != places_.offsets || rows.columns != places_.columns);
-  MPI_Allreduce(MPI_IN_PLACE, &changed, 1, MPI_INT, MPI_MAX, ranks_);
-  if (changed != 0) lay_out(rows, settings);
+  const bool new_places = !matrix_ || settings != matrix_->settings() || rows.first != given_.first ||
+                          rows.offsets != given_.offsets || rows.columns != given_.columns;
+  int changes[] = {int{new_places}, int{new_places || rows.values != given_.values}};
+  MPI_Allreduce(MPI_IN_PLACE, changes, 2, MPI_INT, MPI_MAX, ranks_);
+  if (changes[1] == 0) return;
+  given_ = {};  // until the matrix has them
+  if (changes[0] != 0) lay_out(rows, settings);
   on_all_ranks(settings, [&] {
     std::vector<PetscInt> row_of;
     row_of.reserve(rows.columns.size());
@@ -68,12 +70,14 @@ void ParallelMatrix::assign(MPI_Comm ranks, Rows rows, bool mirrored, Settings s
     matrix_->zeros();
     add_own_entries(*matrix_, row_of, rows.columns, rows.values);
     if (!mirrored) return;
+    std::vector<PetscScalar> images = rows.values;
     for (std::size_t at = 0; at < row_of.size(); ++at) {
       if (row_of[at] == rows.columns[at]) row_of[at] = -1;  // skipped
-      if (settings.symmetry == Symmetry::hermitian) rows.values[at] = PetscConj(rows.values[at]);
+      if (settings.symmetry == Symmetry::hermitian) images[at] = PetscConj(images[at]);
     }
-    add_own_entries(*matrix_, rows.columns, row_of, rows.values);
+    add_own_entries(*matrix_, rows.columns, row_of, images);
   });
+  given_ = std::move(rows);
 }
 
 MetaMat<PetscScalar>& ParallelMatrix::matrix() const {

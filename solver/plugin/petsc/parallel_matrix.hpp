@@ -23,8 +23,8 @@ struct Rows {
 /// All ranks make each call, and an error is raised on all.
 class ParallelMatrix {
  public:
-  /// Keeps the matrix, with its analysis, if the places and the settings are the last ones. With `mirrored`, the rows
-  /// are an upper triangle that stands for the whole.
+  /// Keeps the analysis if the places and the settings are the last ones, and the factors if the values are too. With
+  /// `mirrored`, the rows are an upper triangle that stands for the whole.
   void assign(MPI_Comm ranks, Rows rows, bool mirrored, Settings settings);
 
   MetaMat<PetscScalar>& matrix() const;
@@ -39,7 +39,7 @@ class ParallelMatrix {
   void lay_out(const Rows& rows, const Settings& settings);
 
   MPI_Comm ranks_ = MPI_COMM_NULL;
-  Rows places_;  ///< with no values
+  Rows given_;
   std::unique_ptr<MetaMat<PetscScalar>> matrix_;
 };
 

@@ -152,6 +152,21 @@ TEST_SUITE("cluster-cpu") {
     require_error<ResourceError>([&] { K->factorize(); }, {"delayed pivots", "memory_limit"});
   }
 
+  TEST_CASE("a rigid spider that is unsymmetric by 1e-12 costs at most twice what the symmetric one does") {
+    const Block block{4, 4, 19};  // of 500 nodes, each tied to the first equation
+    const auto flops = [&](double skew) {
+      std::vector<Entry> list = block.clamped().entries;
+      for (Index i = 1; i < block.equations(); ++i)
+        list.insert(list.end(), {{i, i, 1}, {0, 0, 1}, {i, 0, -1 - skew}, {0, i, -1}});
+      for (Entry& entry : list) entry.value *= entry.row > entry.col ? 1 + skew : 1;
+      const Problem A(Kind::general, block.equations(), list);
+      const auto K = dealt_out(A);
+      require_answers(*K, A);
+      return K->report().flops;
+    };
+    CHECK(flops(1e-12) <= 2 * flops(0));
+  }
+
   TEST_CASE("ranks may let go of their factors at different times") {
     const Problem A = Block{7, 7, 7}.clamped();
     const auto K = dealt_out(A);
