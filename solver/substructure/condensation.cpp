@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "matrix/base/random.hpp"
-#include "matrix/cpu/passes.hpp"
 #include "matrix/cpu/sparse/complement.hpp"
 #include "matrix/solve/matrix_state.hpp"
+#include "matrix/solve/product.hpp"
 #include "solver/columns.hpp"
 
 namespace gusset {
@@ -55,8 +55,9 @@ Eigen::MatrixX<T> displace(const MetaMat<T>& whole, MetaMat<T>& interior, const 
 
 bool is_symmetric(const detail::Entries& sparse, const Settings& settings) {
   return settings.symmetry != Symmetry::general &&
-         detail::cpu::check_entries(sparse, detail::Check::symmetric, settings.threads).found.asymmetric ==
-             detail::nowhere;
+         detail::engine_at(sparse, settings)
+                 ->check_entries({sparse, {}, {}, {}}, detail::Check::symmetric)
+                 .found.asymmetric == detail::nowhere;
 }
 
 /// For a full matrix: whether the kept rows equal the kept columns, to rounding. The interior has been judged by its
@@ -146,7 +147,10 @@ Condensation<T>::Condensation(const MetaMat<T>& K, Indices kept) {
     const Index m = kept.size();
     Settings settings = K.settings();
     settings.storage = Storage::full;
-    stiffness_ = std::make_unique<FullMat<T>>(m, settings);
+    Settings of_stiffness = settings;
+    if (detail::ranks_of(settings) != nullptr && settings.symmetry == Symmetry::symmetric)  // ScaLAPACK has no LDL'
+      of_stiffness.symmetry = Symmetry::automatic;
+    stiffness_ = std::make_unique<FullMat<T>>(m, of_stiffness);
     whole_ = K.clone();
     whole_->add(Indices(), Indices(), {});  // changes nothing, but lets go of K's factors
     interior_ = whole_->clone();

@@ -25,7 +25,7 @@
   TEST_CASE(name " (cluster)" * doctest::test_suite("cluster-" cpu_suite)) { (body)("cluster"); } \
   static void body(const std::string& backend)
 
-/// As BACKEND_TEST_IN, for the two back ends that have trees.
+/// As BACKEND_TEST_IN, for the two back ends that factor a tree by Gusset's own kernels.
 #define TREE_TEST(name) TREE_TEST_IN("cpu", "cuda", name)
 #define TREE_TEST_IN(cpu_suite, cuda_suite, name) TREE_TEST_AS(DOCTEST_ANONYMOUS(body), cpu_suite, cuda_suite, name)
 #define TREE_TEST_AS(body, cpu_suite, cuda_suite, name)                           \
@@ -52,10 +52,10 @@ struct Choice {
   bool is_sparse() const { return is_band() || is_tree(); }
   bool is_cluster() const { return settings.backend == "cluster"; }
 
-  /// What ScaLAPACK leaves a cluster.
-  bool has_determinant() const { return !is_cluster() || !is_band(); }
-  bool has_inertia() const { return has_determinant() && (!is_cluster() || kind == Kind::definite); }
-  Symmetry for_indefinite() const { return is_cluster() ? Symmetry::automatic : Symmetry::symmetric; }
+  /// ScaLAPACK has none.
+  bool has_ldlt() const { return !is_cluster() || is_sparse(); }
+  bool has_inertia() const { return has_ldlt() || kind == Kind::definite; }
+  Symmetry for_indefinite() const { return has_ldlt() ? Symmetry::symmetric : Symmetry::automatic; }
 
   bool is_mixed() const { return settings.precision == Precision::mixed; }
 
