@@ -37,7 +37,7 @@ GUSSET_HOST_DEVICE int factor_indefinite_tile(const Team& team, PivotingTileOf<R
 
   std::uint64_t done = 0;
   const auto open = [&](int i) { return (done >> i & 1) == 0; };
-  const auto magnitude = [](Real value) { return value == value ? std::abs(value) : 0; };
+  const auto magnitude = [](Real value) { return std::abs(value) > 0 ? std::abs(value) : 0; };
   const auto partner = [&](int p) {
     return team.largest([&](int i) { return open(i) ? (i == p ? 0 : magnitude(a[p][i])) : -1; });
   };
