@@ -31,7 +31,7 @@ TEST_SUITE("cuda-load") {
     }
   }
 
-  // docs/performance.md has a profiler count this case's operations.
+  // docs/gpus.md has a profiler count this case's operations.
   TEST_CASE("a card with slow doubles factors every storage and method in floats") {
     const ImposedCard imposed(ada);
     double flops = 0;
