@@ -179,8 +179,8 @@ TEST_CASE("the stored matrices are CalculiX's" * doctest::test_suite("app-calcul
   }
 }
 
-TEST_CASE("meshio finds the nodes of wedges and three-node beams in their places" * doctest::test_suite("app-meshio") *
-          doctest::skip(fails("/usr/bin/python3 -c 'import meshio'"))) {
+TEST_CASE("meshio finds the nodes of wedges and three-node beams, and section forces in beams alone" *
+          doctest::test_suite("app-meshio") * doctest::skip(fails("/usr/bin/python3 -c 'import meshio'"))) {
   const Folder folder;
   folder.write("m.inp",
                cube() +
@@ -191,8 +191,9 @@ TEST_CASE("meshio finds the nodes of wedges and three-node beams in their places
   // meshio's own order for a wedge is Abaqus's.
   const Outcome outcome = folder.shell(
       "gusset run m.inp >log && /usr/bin/python3 -c \"import meshio; m = meshio.read('m.vtu'); "
-      "print(*(m.point_data['node'][m.cells_dict[kind][0]] for kind in ('wedge', 'line3')))\"");
-  CHECK(outcome.out == "[1 2 3 5 6 7] [ 5 10  9]\n");
+      "print(*(m.point_data['node'][m.cells_dict[kind][0]] for kind in ('wedge', 'line3'))); "
+      "print(*(a.any() or b.any() for a, b in zip(m.cell_data['SF1'], m.cell_data['SF2'])))\"");
+  CHECK_MESSAGE(outcome.out == "[1 2 3 5 6 7] [ 5 10  9]\nFalse False True\n", outcome.err);
 }
 
 }  // namespace app::test

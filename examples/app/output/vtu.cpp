@@ -126,8 +126,8 @@ void VtuWriter::finish(const StepResult* state) {
   for (const StepResult* part = state; part != nullptr && !part->end_forces.empty(); part = part->imaginary.get()) {
     for (const int end : {1, 2}) {
       const auto at_end = [&](const Element& element) {
-        return part->end_forces[&element - model_->elements.data()]
-                               [end == 1 ? 0 : std::max(1, traits(element.type).nodes - 1)];
+        const int last = std::clamp(traits(element.type).nodes - 1, 1, 2);  // solids and shells have three zeros
+        return part->end_forces[&element - model_->elements.data()][end == 1 ? 0 : last];
       };
       write_array(*out_, fmt::format("SF{}{}", end, part == state ? "" : "_imag"), collect(model_->elements, at_end),
                   6);
