@@ -15,7 +15,8 @@ target_sources(gusset PRIVATE
   symbolic/analyse.cpp symbolic/cost_model.cpp symbolic/tile_layout.cpp
   backend/registry.cpp backend/row_share.cpp backend/validate.cpp
   cpu/backend.cpp cpu/blas_threads.cpp cpu/entry_checks.cpp cpu/reductions.cpp cpu/system.cpp cpu/vectorised.cpp
-  cpu/dense/complex_passes.cpp cpu/dense/full_factors.cpp cpu/dense/ldlt.cpp
+  cpu/dense/complex_passes.cpp cpu/dense/full_factors.cpp cpu/dense/ldlt.cpp cpu/dense/triangle.cpp
+  cpu/dense/wide_product.cpp
   cpu/sparse/band_factors.cpp cpu/sparse/tile_factors.cpp cpu/sparse/tile_kernels.cpp
   cpu/sparse/panel_kernels.cpp cpu/sparse/product.cpp cpu/sparse/tree_factor.cpp cpu/sparse/tree_solve.cpp
   cpu/sparse/complement.cpp cpu/sparse/complex_rows.cpp cpu/sparse/diagonal_kernels.cpp
@@ -28,6 +29,8 @@ target_sources(gusset PRIVATE
   solve/singular.cpp solve/solver.cpp)
 # The kernels need fused multiply-adds. Nothing here may be built with -ffast-math: the checks rely on NaN and Inf.
 target_compile_options(gusset PRIVATE -ffp-contract=fast -fno-fast-math -fno-math-errno)
+# Otherwise GCC will not vectorise rough_size. This file runs only with the traps off.
+set_source_files_properties(cpu/dense/wide_product.cpp TARGET_DIRECTORY gusset PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # For a third party's back end: "matrix/backend/backend.hpp".
 add_library(gusset_backend INTERFACE)

@@ -62,7 +62,7 @@ GUSSET_HOST_DEVICE constexpr bool sums(Reduction kind) {
   return kind == Reduction::product || kind == Reduction::logarithms;
 }
 
-/// From so many columns on, a product with a full matrix goes through the BLAS, whose sums are not compensated.
+/// From so many columns on, a product with a full matrix is blocked as the BLAS's is, and its sums are not compensated.
 constexpr Index columns_for_blas = 16;
 
 /// It also takes |A| |X| in floats. That only divides the residual, so a few digits will do, and too little is safe.

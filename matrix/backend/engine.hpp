@@ -103,6 +103,9 @@ struct Estimate {
   Bytes factors = 0;             ///< at the peak of `factor`
   bool overlaps_upload = false;  ///< `load_and_factor` is faster than the two in turn
 
+  bool solves_on_copy = true;        ///< Factors::solve takes another block like its own
+  bool multiplies_in_panels = true;  ///< a product with many columns of a full matrix copies whole columns of that
+
   Bytes least_room = 0;         ///< for FactorOptions::room; zero if the factors cannot do with less than all
   Bytes on_host = 0;            ///< what they would then still have to take there
   bool leaves_entries = false;  ///< they then need no `load`, and a full matrix gets LU for LDL'

@@ -134,6 +134,12 @@ class PerThread {
     return *own;
   }
 
+  /// Makes them all now, for a loop whose pieces wait for each other and so must not fail.
+  template <class... Arguments>
+  void make_all(const Arguments&... arguments) {
+    for (auto& own : own_) own = std::make_unique<T>(arguments...);
+  }
+
  private:
   std::vector<std::unique_ptr<T>> own_;
   int level_ = omp_get_level();  ///< the host may call from a team of its own

@@ -40,7 +40,11 @@ class HostEngine final : public HostWorkspace {
     const Bytes panel = !work.sparse && options.method == Factorization::ldlt ? n * std::min(n, 192.0) : 0;
     const Bytes beside = work.tree ? bytes_beside_tree(*options.symbolic->tree, options.scalar, threads)
                                    : bytes_of(options.scalar) * panel;
-    return {.work = work, .rates = cpu_rates(work, threads), .factors = bytes_of(options.scalar) * stored + beside};
+    return {.work = work,
+            .rates = cpu_rates(work, threads),
+            .factors = bytes_of(options.scalar) * stored + beside,
+            .solves_on_copy = work.sparse || is_single(options.scalar),
+            .multiplies_in_panels = false};
   }
 
   void require(std::string_view what, Bytes needed) override {

@@ -44,7 +44,10 @@ void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Bl
 /// so extreme that they must be applied entry by entry.
 bool multiply_sparse(const ScaledMatrix& matrix, Block X, Block Y, Block W, int threads, HostArray<std::byte>& scratch);
 
-/// The first two for complex entries; a product of many columns goes through the BLAS instead.
+/// The same for a full matrix, real or complex, and many columns. Its sums are not compensated.
+void multiply_wide(const ScaledMatrix& matrix, bool transposed, Block X, Block Y, Block W, int threads);
+
+/// The first two for complex entries and a few columns.
 CheckedEntries check_complex(const Entries& entries, Check level, int threads);
 void reduce_complex(const ScaledMatrix& matrix, Reduction kind, bool transposed, Block X, Block first, Block second,
                     int threads);

@@ -1,7 +1,6 @@
 #include "matrix/cpu/passes.hpp"
 
 #include "matrix/base/tasks.hpp"
-#include "matrix/cpu/lapack.hpp"
 #include "matrix/cpu/vectorised.hpp"
 
 namespace gusset::detail::cpu {
@@ -153,70 +152,9 @@ void reduction_full(const Job<T>& job, Index begin, Index end) {
   for (Index i = begin; i < end && (lower || job.transposed); ++i) add_down<kind>(job, A, i, lower ? i : 0);
 }
 
-/// Columns of the scaled matrix from `left` on, and the rough_size of each entry.
-template <class T>
-void fill_panel(const Job<T>& job, Index left, Block panel, float* sizes) {
-  const MatrixView<const T> A = job.entries.stored(job.values);
-  const ComplexMatrix<T> Z{job.values,    A.rows,          A.stride, job.entries.lower, job.entries.hermitian,
-                           job.row_scale, job.column_scale};
-  constexpr Index run = 64;  // so many stored columns stay in the cache while they are read as rows
-  for (Index top = 0; top < panel.rows; top += run)
-    for (Index j = left; j < left + panel.cols; ++j) {
-      const Index end = std::min(panel.rows, top + run);
-      double* const entries = &panel(0, j - left);
-      float* const rough = sizes + (j - left) * panel.rows;
-      if (job.entries.is_complex()) {
-        for (Index i = top; i < end; ++i) {
-          double size = 0;
-          entries[i] = Z.real_entry(i, j, job.transposed, size);
-          rough[i] = rough_size(size);
-        }
-        continue;
-      }
-      const Index mirrored = job.entries.lower ? std::clamp(j, top, end) : (job.transposed ? end : top);
-      const double scale = job.column_scale[j];
-      for (Index i = top; i < mirrored; ++i) entries[i] = A(j, i) * job.row_scale[i] * scale;
-      for (Index i = mirrored; i < end; ++i) entries[i] = A(i, j) * job.row_scale[i] * scale;
-#pragma omp simd
-      for (Index i = top; i < end; ++i) rough[i] = rough_size(entries[i]);
-    }
-}
-
-/// With many columns the arithmetic outweighs the reading, so scaled panels go through the BLAS.
-template <class T>
-void multiply_in_panels(const Job<T>& job, int threads) {
-  const int m = static_cast<int>(job.first.rows);
-  const int n = static_cast<int>(job.X.rows);
-  const int columns = static_cast<int>(job.X.cols);
-  const int width = std::min(n, 256);
-  const HostArray<double> panel("a product", m, width);
-  const HostArray<float> sizes("a product", m, width);
-  const HostArray<float> size_of_x("a product", n, columns);
-  const HostArray<float> sums("a product", m, columns);
-  vectorised([&](auto) {
-#pragma omp simd
-    for (Index at = 0; at < size_of_x.size(); ++at) size_of_x[at] = rough_size(job.X.data[at]);
-  });
-  const BlasThreads scope(threads);
-  for (int left = 0; left < n; left += width) {
-    const int count = std::min(width, n - left);
-    checkpoint();
-    vectorised([&](auto) { fill_panel(job, left, {panel.data(), m, count}, sizes.data()); });
-    const double one = 1;
-    const double keep = left == 0 ? 0 : 1;
-    lapack::gemm<double>("N", "N", &m, &columns, &count, &one, panel.data(), &m, job.X.data + left, &n, &keep,
-                         job.first.data, &m, 1, 1);
-    const float factors[] = {1, float(keep)};
-    lapack::gemm<float>("N", "N", &m, &columns, &count, factors, sizes.data(), &m, &size_of_x[left], &n, factors + 1,
-                        sums.data(), &m, 1, 1);
-  }
-  std::copy_n(sums.data(), sums.size(), job.second.data);
-}
-
 template <Reduction kind, class T>
 void run(const Job<T>& job, int threads) {
   const Structure* structure = job.entries.structure.get();
-  if (structure == nullptr && job.X.cols >= columns_for_blas) return multiply_in_panels(job, threads);
   const Index grain = structure != nullptr ? grain_for(structure->mean_row_length() * job.first.cols) : 512;
   parallel_for(threads_for_pass(job.entries, threads), job.first.rows, grain, [&](Index begin, Index end) {
     for (Index rhs = 0; rhs < job.first.cols; ++rhs) {
@@ -232,8 +170,9 @@ void run(const Job<T>& job, int threads) {
 
 void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Block X, Block first, Block second,
                  int threads) {
-  if (matrix.entries.is_complex() && X.cols < columns_for_blas)
-    return reduce_complex(matrix, kind, transposed, X, first, second, threads);
+  if (!matrix.entries.structure && X.cols >= columns_for_blas)
+    return multiply_wide(matrix, transposed, X, first, second, threads);
+  if (matrix.entries.is_complex()) return reduce_complex(matrix, kind, transposed, X, first, second, threads);
   const double* row_scale = (transposed ? matrix.column_scale : matrix.row_scale).get();
   const double* column_scale = (transposed ? matrix.row_scale : matrix.column_scale).get();
   with_values(matrix.entries, [&]<class T>(const T* values) {

@@ -97,11 +97,12 @@ Index Planner::batch(const FactorOptions& options) const {
   return std::min(widest_batch(), std::max<Index>(64, Index(0.3 / per_column)));
 }
 
-// Refinement's blocks, with a column for the probe; two more on their way to and from the factors; and the scales.
-Bytes Planner::vector_bytes(const FactorOptions& options, Index wanted) const {
+// Refinement's blocks, with a column for the probe; those on their way to and from the factors; and the scales.
+Bytes Planner::vector_bytes(const FactorOptions& options, const Estimate& estimate, Index wanted) const {
   const Index width = std::min(wanted, widest_batch());
-  const int blocks = Workspace::blocks_needed(options.rough, options.method == Factorization::cholesky) + 2;
-  const bool panels = width >= columns_for_blas && !problem_.entries.structure;
+  const int blocks = Workspace::blocks_needed(options.rough, options.method == Factorization::cholesky) + 1 +
+                     int{estimate.solves_on_copy};
+  const bool panels = estimate.multiplies_in_panels && width >= columns_for_blas && !problem_.entries.structure;
   const Index columns = blocks * (width + 1) + 5 + (panels ? width + 2 * std::min<Index>(problem_.entries.n, 384) : 0);
   return 8 * Bytes(problem_.entries.length()) * Bytes(columns);
 }
@@ -112,12 +113,12 @@ Bytes Planner::entry_bytes(const Estimate& estimate, bool loaded) const {
 
 Bytes Planner::peak_bytes(const FactorOptions& options, bool loaded) const {
   const Estimate estimate = engine_.estimate(problem_.entries, options);
-  return entry_bytes(estimate, loaded) + estimate.factors + vector_bytes(options, columns_);
+  return entry_bytes(estimate, loaded) + estimate.factors + vector_bytes(options, estimate, columns_);
 }
 
 void Planner::require_room(const FactorOptions& options, bool loaded) const {
   const Estimate estimate = engine_.estimate(problem_.entries, options);
-  const Bytes added = estimate.factors + vector_bytes(options, columns_);
+  const Bytes added = estimate.factors + vector_bytes(options, estimate, columns_);
   if (entries_stay_ && options.room == 0) throw MemoryShortage("the entries are not where the factors would be");
   require_within_limit("the entries and their factors", entry_bytes(estimate, loaded) + added, problem_.settings);
   engine_.require(loaded ? "the factors" : "the entries and their factors",
@@ -136,7 +137,7 @@ FactorOptions Planner::streamed(FactorOptions options, bool loaded) const {
   const Estimate estimate = engine_.estimate(problem_.entries, least);
   const Bytes limit = Bytes(problem_.settings.memory_limit.value_or(Index{1} << 62)) - entry_bytes(estimate, loaded);
   const Bytes free = 0.95 * engine_.available() - (loaded || problem_.resident ? 0 : estimate.copy);
-  const Bytes vectors = vector_bytes(options, widest_batch());
+  const Bytes vectors = vector_bytes(options, estimate, widest_batch());
   options.room = std::max(whole.least_room, std::min(limit - vectors, rounded_down(free - vectors)));
   return options;
 }

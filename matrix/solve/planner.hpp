@@ -59,7 +59,7 @@ class Planner {
 
  private:
   Index widest_batch() const;
-  Bytes vector_bytes(const FactorOptions& options, Index wanted) const;
+  Bytes vector_bytes(const FactorOptions& options, const Estimate& estimate, Index wanted) const;
   Bytes entry_bytes(const Estimate& estimate, bool loaded) const;
 
   Engine& engine_;

@@ -318,7 +318,7 @@ void make_probe(const System& system, Probe& probe, Block column) {
 
 Outcome refine(const System& system, const Goal& goal, Workspace& workspace, Index columns) {
   Outcome outcome = Refiner(system, goal, workspace, columns, columns).run();
-  // The BLAS's plain sums can be n epsilon off. A stall within that may be theirs, so ask compensated ones.
+  // A blocked product's plain sums can be n epsilon off. A stall within that may be theirs, so ask compensated ones.
   const Entries& entries = system.matrix.entries;
   if (outcome.verdict == Outcome::Verdict::stalled && columns >= columns_for_blas && !entries.structure &&
       std::ranges::max(std::span(outcome.errors).first(columns - Index{goal.condition == 0})) <=

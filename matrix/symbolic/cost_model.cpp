@@ -52,8 +52,8 @@ double factor_seconds(const Work& work, const Rates& rates) {
          work.chain * rates.per_column + work.flops / rates.factor_flops;
 }
 
-// A symmetric factor is read twice, down and up. A residual sums |A| |x| too. With few columns the BLAS is not used
-// for that, and each further column costs about half a reading of the entries.
+// A symmetric factor is read twice, down and up. A residual sums |A| |x| too. With few columns that is not
+// blocked, and each further column costs about half a reading of the entries.
 double solve_seconds(const Work& work, const Rates& rates, const Demand& demand) {
   const auto columns = double(demand.columns);
   const double readings = work.method == Factorization::lu ? 1 : 2;

@@ -1,6 +1,7 @@
 #include "matrix/cpu/dense/blocked.hpp"
 #include "matrix/cpu/dense/expansion.hpp"
 #include "matrix/cpu/dense/ldlt.hpp"
+#include "matrix/cpu/dense/triangle.hpp"
 #include "matrix/cpu/factors.hpp"
 #include "matrix/cpu/passes.hpp"
 
@@ -71,22 +72,11 @@ class FullFactors final : public HostFactors {
       for (Index at = 1; conjugate && at < X.rows * X.cols; at += 2) X.data[at] = -X.data[at];
     };
     conjugate_columns();
-    solve_on_copy<RealOf<F>>(X, nullptr, X.rows, scratch, [&](MatrixView<RealOf<F>> Y) {
-      const int columns = static_cast<int>(Y.cols);
-      const F* A = factors_.data();
-      int info = 0;
-      const BlasThreads scope(threads);
-      if (method_ == Factorization::lu) {
-        lapack::getrs<F>(transposed ? adjoint : "N", &n_, &columns, A, &n_, pivots_.data(), Y.data, &n_, &info, 1);
-      } else if (method_ == Factorization::ldlt) {
-        ldlt_->solve(reinterpret_cast<F*>(Y.data), columns);
-      } else if (kernels_ == Kernels::tuned && columns == 1) {  // potrs would repack the whole factor for one column
-        const int step = 1;
-        for (const char* pass : {"N", adjoint}) lapack::trsv<F>("L", pass, "N", &n_, A, &n_, Y.data, &step, 1, 1, 1);
-      } else {
-        lapack::potrs<F>("L", &n_, &columns, A, &n_, Y.data, &n_, &info, 1);
-      }
-    });
+    if constexpr (std::is_same_v<RealOf<F>, double>) {
+      solve(X, transposed, threads);
+    } else {
+      solve_on_copy<float>(X, nullptr, X.rows, scratch, [&](MatrixView<float> Y) { solve(Y, transposed, threads); });
+    }
     conjugate_columns();
   }
 
@@ -98,7 +88,21 @@ class FullFactors final : public HostFactors {
   }
 
  private:
-  static constexpr const char* adjoint = ComplexScalar<F> ? "C" : "T";
+  void solve(MatrixView<RealOf<F>> parts, bool transposed, int threads) const {
+    const MatrixView<F> Y{reinterpret_cast<F*>(parts.data), n_, parts.cols};
+    const BlasThreads scope(threads);
+    if (ldlt_) return ldlt_->solve(Y, kernels_, threads);
+    const bool lu = method_ == Factorization::lu, adjoint = lu && transposed;
+    const auto exchange_rows = [&](int step) {
+      const int columns = static_cast<int>(Y.cols), first = 1;
+      lapack::laswp<F>(&columns, Y.data, &n_, &first, &n_, pivots_.data(), &step);
+    };
+    // L L^H, or P' L U, or its adjoint U^H L^H P. Only LU's L has a unit diagonal.
+    if (lu && !adjoint) exchange_rows(1);
+    solve_triangle<F>({factors_.data(), n_, true, adjoint ? 'C' : 'N', lu && !adjoint}, Y, kernels_, threads);
+    solve_triangle<F>({factors_.data(), n_, false, lu && !adjoint ? 'N' : 'C', adjoint}, Y, kernels_, threads);
+    if (adjoint) exchange_rows(-1);
+  }
 
   int n_;
   Factorization method_;

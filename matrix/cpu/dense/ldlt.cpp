@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "matrix/base/tasks.hpp"
+#include "matrix/cpu/dense/triangle.hpp"
 
 namespace gusset::detail::cpu {
 namespace {
@@ -172,24 +173,19 @@ void Ldlt<F>::update(int k, int depth, MatrixView<const F> W, int left, int righ
 }
 
 template <class F>
-void Ldlt<F>::solve(F* Y, int columns) const {
-  const int first = 1, forward = 1, backward = -1;
-  const auto substitute = [&](const char* pass) {
-    const F one = 1;
-    if (columns > 3) return lapack::trsm<F>("L", "L", pass, "U", &n_, &columns, &one, data_, &n_, Y, &n_, 1, 1, 1, 1);
-    for (Index j = 0; j < columns; ++j) lapack::trsv<F>("L", pass, "U", &n_, data_, &n_, Y + j * n_, &forward, 1, 1, 1);
-  };
-  lapack::laswp<F>(&columns, Y, &n_, &first, &n_, exchanges_.data(), &forward);
-  substitute("N");
+void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
+  const int columns = static_cast<int>(Y.cols), first = 1, forward = 1, backward = -1;
+  lapack::laswp<F>(&columns, Y.data, &n_, &first, &n_, exchanges_.data(), &forward);
+  solve_triangle<F>({data_, n_, true, 'N', true}, Y, kernels, threads);
   std::vector<PivotInverse> inverses;
   for (int i = 0; i < n_; i += inverses.back().size) inverses.emplace_back(*this, i, at(i, i), n_);
-  for (F* y = Y; y < Y + Index{columns} * n_;)
+  for (F* y = Y.data; y < Y.data + Y.cols * n_;)
     for (const auto& [size, entries] : inverses) {
       const F top = y[0], bottom = y[size - 1];
       for (int i = 0; i < size; ++i) *y++ = entries[i][0] * top + entries[i][1] * bottom;
     }
-  substitute(adjoint());
-  lapack::laswp<F>(&columns, Y, &n_, &first, &n_, exchanges_.data(), &backward);
+  solve_triangle<F>({data_, n_, false, *adjoint(), true}, Y, kernels, threads);
+  lapack::laswp<F>(&columns, Y.data, &n_, &first, &n_, exchanges_.data(), &backward);
 }
 
 template <class F>

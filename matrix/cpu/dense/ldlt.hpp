@@ -25,8 +25,8 @@ class Ldlt {
   /// Returns LAPACK's info. One update takes at most `width` columns. The vendor's kernels search the whole matrix.
   int factor(Kernels kernels, int width);
 
-  /// In place, for columns of n entries.
-  void solve(F* Y, int columns) const;
+  /// In place, for columns of n entries with no gaps.
+  void solve(MatrixView<F> Y, Kernels kernels, int threads) const;
 
   Determinant determinant() const;
 
