@@ -204,6 +204,16 @@ CalculiX has all of these, so try gusset-ccx)");
   CHECK(contains(refusal_of(replaced(assembled(two_arms, ""), "*Elastic", "*Hyperelastic")), "without parts"));
 }
 
+TEST_CASE("a broken definition may be repeated after an unsupported feature") {
+  const std::string unsupported = cube() + "*ELEMENT, TYPE=GAPUNI\n2, 1, 2\n";
+  for (const char* broken :
+       {"*ORIENTATION, NAME=O\n1., 0., x\n", "*ORIENTATION, NAME=O\n", "*AMPLITUDE, NAME=A\n0., x\n",
+        "*MATERIAL, NAME=N\n*ELASTIC\nx\n", "*SURFACE, NAME=S\nx, y, z\n"}) {
+    CAPTURE(broken);
+    CHECK(refusal_of(unsupported + broken + broken + step("")) == refusal_of(unsupported + step("")));
+  }
+}
+
 TEST_CASE("what nothing uses is never an error, and CAE's boilerplate gives no warning") {
   const std::string pull = step("*CLOAD\nTOP, 3, 1.");
   for (const char* unused :

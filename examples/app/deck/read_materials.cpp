@@ -240,22 +240,23 @@ std::optional<Axes> axes_along(int first, const Vector3& exact, const Vector3& r
 }
 
 void read_orientation(Draft& draft, Keyword& keyword, Cursor& cursor) {
-  Orientation orientation{draft.scoped(keyword.word("NAME")), keyword.where()};
+  const std::string name = draft.scoped(keyword.word("NAME"));
   const std::size_t system = keyword.choice("SYSTEM", {"RECTANGULAR", "R", "CYLINDRICAL", "C", "ZRECTANGULAR"});
   keyword.choice("DEFINITION", {"COORDINATES"});
   keyword.refuse_unread();
   auto& orientations = draft.model.orientations;
-  const auto [entry, is_new] = draft.orientations.try_emplace(orientation.name, static_cast<Id>(orientations.size()));
+  const auto [entry, is_new] = draft.orientations.try_emplace(name, static_cast<Id>(orientations.size()));
   if (!is_new) {
-    keyword.fail(fmt::format("orientation {} is already defined at {}", excerpt(orientation.name),
+    keyword.fail(fmt::format("orientation {} is already defined at {}", excerpt(name),
                              draft.model.diagnostics.place(orientations[entry->second].where)));
   }
+  // Now, since reading may go on after an error below, and the name must stand for something.
+  Orientation& orientation = orientations.emplace_back(Orientation{name, keyword.where()});
 
   const DataLine* line = cursor.next_data();
   if (line == nullptr) keyword.fail(fmt::format("{} has no data", keyword.spelling()));
   if (line->size() == 1) {
     draft.model.diagnostics.unsupported(line->where(), "an orientation from a distribution is not supported", true);
-    orientations.push_back(std::move(orientation));
     return cursor.skip_data();
   }
   line->expect_at_most(9, "the points a and b, and perhaps the origin");
@@ -284,7 +285,6 @@ void read_orientation(Draft& draft, Keyword& keyword, Cursor& cursor) {
     orientation.rotation_axis = static_cast<int>(axis) - 1;
     orientation.rotation = line->number_or(1, "the angle", 0) * std::numbers::pi / 180;
   }
-  orientations.push_back(std::move(orientation));
 }
 
 }  // namespace
