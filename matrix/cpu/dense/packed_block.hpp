@@ -24,8 +24,8 @@ class Blocks {
   };
 
   Blocks(Index rows, Index columns, int threads) : rows_(rows), columns_(columns) {
-    constexpr Index copy_in_columns = 16;  // copying the matrix costs as much as so many more
-    team_ = double(rows) * double(rows * (columns + copy_in_columns)) < 2e7 ? 1 : thread_count(threads);
+    // As in threads_for_pass, brief work would lose more to the BLAS's idle threads than a team could save it.
+    team_ = rows > 1536 || rows * rows * columns > 150'000'000 ? thread_count(threads) : 1;
     constexpr Index narrowest = 8 * Index{held_rows};  // each group copies the matrix again
     const Index wanted = std::clamp<Index>(10 * Index{team_} / pieces(rows, block_rows), 1, pieces(columns, narrowest));
     width_ = team_ == 1 ? columns : pieces(pieces(columns, wanted), held_rows) * held_rows;

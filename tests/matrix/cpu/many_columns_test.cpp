@@ -90,7 +90,7 @@ TEST_SUITE("cpu") {
           for (Index i = 0; i < n && kind == Kind::definite; ++i) entries(i, i) = 4 * std::round(std::sqrt(n));
           const Problem A(kind, entries);
           const auto K = config.assemble(A);
-          const Dense B = loads(n, 103);
+          const Dense B = loads(n, kind == Kind::general ? 901 : 103);  // the first is work enough for a team
           require_solves(config, *K, A, B);
           REQUIRE(K->report().iterations == 0);
           if (kind == Kind::general) require_solves_transposed(config, *K, A, B);
