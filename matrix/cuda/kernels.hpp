@@ -105,6 +105,9 @@ cudaError_t conjugate(Block X, cudaStream_t stream);
 /// Whether the current device can run the kernels as they were built.
 cudaError_t load_a_kernel();
 
+/// To or from pinned memory. A size is a multiple of four bytes.
+cudaError_t copy_words(void* to, const void* from, Index bytes, cudaStream_t stream);
+
 /// a for each column, then b. A few travel with the launch, which spares a copy.
 struct Coefficients {
   double few[4] = {};

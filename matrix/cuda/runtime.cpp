@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 
 #include "matrix/base/tasks.hpp"
+#include "matrix/cuda/kernels.hpp"
+#include "matrix/cuda/pool.hpp"
 
 namespace gusset::detail::cuda {
 
@@ -101,9 +103,9 @@ class UploadRing {
 };
 
 struct Device {
-  cudaMemPool_t pool = nullptr;
-  std::uint64_t kept_in_use = 0;  ///< how much freed memory the pool keeps while it has users
-  std::atomic<Index> users{0};    ///< leased contexts and allocations
+  std::optional<Pool> pool;
+  Index kept_in_use = 0;        ///< how much the pool may hold, idle memory included, while it has users
+  std::atomic<Index> users{0};  ///< leased contexts and allocations
   std::optional<Card> card;
   std::vector<Context*> idle;
   UploadRing ring;
@@ -123,40 +125,37 @@ Devices& devices() {
   return *instance;
 }
 
+/// Handing a stream over to a copy engine and back takes longer than a small copy does.
+cudaError_t copy_pinned(void* to, const void* from, Index bytes, cudaStream_t stream) {
+  const bool small = bytes > 0 && bytes <= Index{256} << 10 && bytes % 4 == 0;
+  return small ? copy_words(to, from, bytes, stream) : cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
+}
+
 void start(Device& device, int number) {
   std::size_t free = 0;
   std::size_t total = 0;
   GUSSET_CUDA(cudaMemGetInfo(&free, &total));
-
-  // A pool of our own leaves the host's default pool as it was. While there are matrices, it keeps a third of the
-  // card for the next factorization, and hands back the rest.
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, number};
-  GUSSET_CUDA(cudaMemPoolCreate(&device.pool, &properties));
-  device.kept_in_use = total / 3;
+  device.pool.emplace(number);
+  device.kept_in_use = static_cast<Index>(total / 3);  // for the next factorization
   devices().started = true;
 }
 
-/// The last user hands the pool's memory back to the card, but for a little that keeps small solves quick. Failures
-/// are ignored: at process exit the runtime may already be gone, and the memory with it.
+/// The last user hands the pool's memory back to the card, but for a little that keeps small solves quick.
 void drop_user(Device& device) noexcept {
   if (--device.users > 0) return;
   const std::lock_guard lock(devices().mutex);
   if (device.users > 0) return;
-  std::uint64_t kept = std::uint64_t{64} << 20;
-  std::uint64_t reserved = 0;
-  cudaMemPoolSetAttribute(device.pool, cudaMemPoolAttrReleaseThreshold, &kept);
-  cudaMemPoolGetAttribute(device.pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
-  if (reserved <= kept) return;
+  constexpr Index kept = Index{64} << 20;
+  device.pool->keep_at_most(kept);
+  if (device.pool->usage().held <= kept) return;
   for (const Context* context : device.idle) context->drain();  // for their pending frees
-  cudaMemPoolTrimTo(device.pool, kept);
+  device.pool->trim(kept);
 }
 
 }  // namespace
 
 void release(Device& device, void* data, cudaStream_t stream) noexcept {
-  cudaFreeAsync(data, stream);
+  device.pool->release(data, stream);
   drop_user(device);
 }
 
@@ -210,12 +209,12 @@ Context::Lease Context::lease(int number) {
   card_of(number);
   const std::lock_guard lock(devices().mutex);
   Device& device = devices().by_number[number];
-  if (device.pool == nullptr) start(device, number);
+  if (!device.pool) start(device, number);
   if (device.idle.empty()) {
     device.idle.reserve(device.idle.capacity() + 1);  // so that handing it back cannot fail
     device.idle.push_back(new Context(device));
   }
-  if (device.users++ == 0) cudaMemPoolSetAttribute(device.pool, cudaMemPoolAttrReleaseThreshold, &device.kept_in_use);
+  if (device.users++ == 0) device.pool->keep_at_most(device.kept_in_use);
   Lease context(device.idle.back());
   device.idle.pop_back();
   return context;
@@ -286,11 +285,9 @@ cusolverDnParams_t Context::solver_params() {
 }
 
 void* Context::allocate(Index bytes) {
-  void* data = nullptr;
-  if (fault_due() || cudaMallocFromPoolAsync(&data, std::max<Index>(bytes, 1), device_.pool, stream_) != cudaSuccess) {
-    cudaGetLastError();
+  void* const data = fault_due() ? nullptr : device_.pool->allocate(std::max<Index>(bytes, 1), stream_);
+  if (data == nullptr)
     throw ResourceError(fmt::format("the GPU refused {} bytes, with {:.0f} bytes available", bytes, available()));
-  }
   ++device_.users;
   return data;
 }
@@ -298,13 +295,10 @@ void* Context::allocate(Index bytes) {
 Bytes Context::available() {
   std::size_t free = 0;
   std::size_t total = 0;
-  std::uint64_t reserved = 0;
-  std::uint64_t used = 0;
   wait();  // for pending frees
   GUSSET_CUDA(cudaMemGetInfo(&free, &total));
-  GUSSET_CUDA(cudaMemPoolGetAttribute(device_.pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
-  GUSSET_CUDA(cudaMemPoolGetAttribute(device_.pool, cudaMemPoolAttrUsedMemCurrent, &used));
-  return std::min(Bytes(free) + Bytes(reserved), card().memory) - Bytes(used);
+  const Pool::Usage pool = device_.pool->usage();
+  return std::min(Bytes(free) + Bytes(pool.held), card().memory) - Bytes(pool.used);
 }
 
 void Context::wait() {
@@ -330,13 +324,13 @@ void* Context::pinned(Index bytes) {
 }
 
 void Context::upload_pinned(void* to, Index bytes) {
-  GUSSET_CUDA(cudaMemcpyAsync(to, pinned_.data, bytes, cudaMemcpyHostToDevice, stream_));
+  GUSSET_CUDA(copy_pinned(to, pinned_.data, bytes, stream_));
   pinned_busy_ = true;
 }
 
 const void* Context::download_bytes(const void* from, Index bytes) {
   if (bytes > pinned_.bytes) pinned(bytes);
-  GUSSET_CUDA(cudaMemcpyAsync(pinned_.data, from, bytes, cudaMemcpyDeviceToHost, stream_));
+  GUSSET_CUDA(copy_pinned(pinned_.data, from, bytes, stream_));
   wait();
   return pinned_.data;
 }

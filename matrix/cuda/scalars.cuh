@@ -102,6 +102,15 @@ __device__ R size_from(unsigned bits) {
   return sizeof(R) == 4 ? R(__uint_as_float(bits)) : R(__hiloint2double(int(bits), 0));
 }
 
+template <std::floating_point R>
+__device__ R of_lane(R x, int lane) {
+  return __shfl_sync(whole_warp, x, lane);
+}
+template <class R>
+__device__ Complex<R> of_lane(Complex<R> z, int lane) {
+  return {of_lane(z.re, lane), of_lane(z.im, lane)};
+}
+
 __device__ inline unsigned warp_max(unsigned value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_max_sync(whole_warp, value);

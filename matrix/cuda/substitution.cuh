@@ -1,7 +1,7 @@
 // Substitution with a triangle of 64 x 64 tiles, in one kernel.
 //
 // A thread block owns 64 unknowns of a few columns. It subtracts each tile's product as the unknowns that the tile
-// needs appear, with the next two tiles already on their way, then multiplies by the inverse diagonal tile. The
+// needs appear, with the next few tiles already on their way, then multiplies by the inverse diagonal tile. The
 // unknowns are their own flags: they start as a NaN that no result can be, so handing them on costs one trip through
 // the second-level cache. As in the tile factorization, tickets make sure that a block waits only for running blocks.
 //
@@ -10,9 +10,9 @@
 //   source(k)      the unknowns that tile k multiplies, in the order in which they will appear
 //   tile(k)        with tile(steps) the inverse; it is 64 lines, or fewer, of 64 entries, `stride` apart
 //   negative       a bit for each unknown whose right-hand side is negated
-// Triangle::transposed says whether the tiles multiply as they are or transposed. Their lines are copied to shared
-// memory Triangle::pitch entries apart, and Triangle::block(copy, i, j) is this lane's part of a block, as in
-// tile_layout.cuh.
+// Triangle::transposed says whether the tiles multiply as they are or transposed. Triangle::most_ahead of them, two or
+// four, are fetched early. Their lines are copied to shared memory Triangle::pitch entries apart, and
+// Triangle::block(copy, i, j) is this lane's part of a block, as in tile_layout.cuh.
 #pragma once
 
 #include <cuda_pipeline.h>
@@ -79,15 +79,19 @@ struct Share {
   }
 };
 
-/// One warp waits for 64 unknowns, and copies them to shared memory.
-__device__ inline void await_unknowns(const double* from, double* to) {
+/// This lane's two of 64 unknowns, as they stand.
+__device__ inline longlong2 peek_at_unknowns(const double* from) {
   longlong2 bits;
-  do {
-    asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
-                 : "=l"(bits.x), "=l"(bits.y)
-                 : "l"(from + 2 * lane_index())
-                 : "memory");
-  } while (bits.x == not_yet || bits.y == not_yet);
+  asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
+               : "=l"(bits.x), "=l"(bits.y)
+               : "l"(from + 2 * lane_index())
+               : "memory");
+  return bits;
+}
+
+/// One warp waits for 64 unknowns, unless an earlier peek has found them, and copies them to shared memory.
+__device__ inline void await_unknowns(const double* from, double* to, longlong2 bits) {
+  while (bits.x == not_yet || bits.y == not_yet) bits = peek_at_unknowns(from);
   reinterpret_cast<double2*>(to)[lane_index()] = {__longlong_as_double(bits.x), __longlong_as_double(bits.y)};
 }
 
@@ -107,14 +111,14 @@ struct Ordered {
   }
 };
 
-/// results = inv(triangle) given, with a copy to `out`, which may have no rows. Turing has room for only one tile of
-/// doubles ahead.
+/// results = inv(triangle) given, with a copy to `out`, which may have no rows. There is room for `ahead` tiles:
+/// one, two or four.
 template <class Triangle, int group>
 __global__ void __launch_bounds__(solve_threads)
-    substitute_kernel(Triangle triangle, Ordered given, Block results, Ordered out, unsigned* ticket, bool one_ahead) {
+    substitute_kernel(Triangle triangle, Ordered given, Block results, Ordered out, unsigned* ticket, int ahead) {
   using F = typename Triangle::Scalar;
   using Mine = Share<Triangle>;
-  extern __shared__ double2 two_tiles[];
+  extern __shared__ double2 copies[];
   __shared__ __align__(16) double unknowns[group][tile_size];
   __shared__ __align__(16) double rests[group][tile_size];
   __shared__ unsigned task;
@@ -124,31 +128,31 @@ __global__ void __launch_bounds__(solve_threads)
   const auto row = triangle.row(task / groups);
   const int left = task % groups * group;
   const int columns = min(group, int(results.cols) - left);
-  const int ahead = sizeof(F) == 8 && one_ahead ? 1 : 2;
   const auto copy_of = [&](int k) {
-    return reinterpret_cast<F*>(two_tiles) + (k & (ahead - 1)) * tile_size * Triangle::pitch;
+    return reinterpret_cast<F*>(copies) + (k & (ahead - 1)) * tile_size * Triangle::pitch;
   };
   const auto fetch = [&](int k) {
     if (k <= row.steps) {
       constexpr int each = 16 / sizeof(F);
       const TileLines<F> tile = row.tile(k);
+      constexpr int lines_at_once = solve_threads * each / tile_size;
+      const int line = threadIdx.x * each / tile_size, along = threadIdx.x * each % tile_size;
+      const F* from = tile.entries + line * tile.stride + along;
+      F* to = copy_of(k) + line * Triangle::pitch + along;
 #pragma unroll
-      for (int first = 0; first < tile.count * tile_size; first += solve_threads * each) {
-        const int line = (first + threadIdx.x * each) / tile_size;
-        const int along = threadIdx.x * each % tile_size;
-        __pipeline_memcpy_async(copy_of(k) + line * Triangle::pitch + along, tile.entries + line * tile.stride + along,
-                                16);
-      }
+      for (int first = 0; first < tile.count; first += lines_at_once, from += lines_at_once * tile.stride)
+        __pipeline_memcpy_async(to + first * Triangle::pitch, from, 16);
     }
     __pipeline_commit();
   };
   const auto take = [&](int k) {
-    ahead == 1 ? __pipeline_wait_prior(0) : __pipeline_wait_prior(1);
+    if (ahead == 1) __pipeline_wait_prior(0);
+    if (ahead == 2) __pipeline_wait_prior(1);
+    if (ahead == 4) __pipeline_wait_prior(3);
     __syncthreads();
     return Mine(copy_of(k));
   };
-  fetch(0);
-  if (ahead == 2) fetch(1);
+  for (int k = 0; k < ahead; ++k) fetch(k);
 
   const Index place = Index{row.index} * tile_size + Mine::unknown();
   const Index from = given.row_of(place);
@@ -161,16 +165,20 @@ __global__ void __launch_bounds__(solve_threads)
     if ((row.negative >> Mine::unknown() & 1) != 0) right_side[j] = -right_side[j];
   }
 
+  // A block that has fallen behind finds the unknowns there, and asking a step early lets it catch up.
+  const auto unknowns_of = [&](int k) { return &at(results, Index{row.source(k)} * tile_size, left + warp_index()); };
+  const double* wanted = row.steps > 0 && warp_index() < columns ? unknowns_of(0) : nullptr;
+  longlong2 early{not_yet, not_yet};
   for (int k = 0; k < row.steps; ++k) {
-    const Index source = row.source(k);
+    const double* next = k + 1 < row.steps && wanted != nullptr ? unknowns_of(k + 1) : nullptr;
     const Mine tile = take(k);
-    if (warp_index() < columns)
-      await_unknowns(&at(results, source * tile_size, left + warp_index()), unknowns[warp_index()]);
+    if (wanted != nullptr) await_unknowns(wanted, unknowns[warp_index()], early);
+    if ((wanted = next) != nullptr) early = peek_at_unknowns(wanted);
     __syncthreads();
-    fetch(k + ahead);
 #pragma unroll
     for (int j = 0; j < group; ++j)
       if (j < columns) tile.add_product(sums[j], unknowns[j]);
+    fetch(k + ahead);
   }
 
 #pragma unroll
@@ -193,16 +201,17 @@ __global__ void __launch_bounds__(solve_threads)
 template <class Triangle>
 cudaError_t substitute(const Triangle& triangle, Ordered given, Block results, Ordered out, unsigned* ticket,
                        cudaStream_t stream) {
-  const int group = results.cols <= 2 ? int(results.cols) : 8;
-  const auto kernel = group == 1 ? substitute_kernel<Triangle, 1>
-                                 : (group == 2 ? substitute_kernel<Triangle, 2> : substitute_kernel<Triangle, 8>);
+  const int group = results.cols <= 2 ? int(results.cols) : (results.cols <= 4 ? 4 : 8);
+  const auto kernel = group <= 2 ? (group == 1 ? substitute_kernel<Triangle, 1> : substitute_kernel<Triangle, 2>)
+                                 : (group == 4 ? substitute_kernel<Triangle, 4> : substitute_kernel<Triangle, 8>);
   const unsigned blocks = unsigned(results.rows / tile_size) * blocks_for(results.cols, group);
   constexpr int tile_bytes = tile_size * Triangle::pitch * sizeof(typename Triangle::Scalar);
-  const bool one_ahead = 2 * tile_bytes + 9000 > most_shared_bytes();
-  const int bytes = one_ahead ? tile_bytes : 2 * tile_bytes;
+  int ahead = group <= 4 ? Triangle::most_ahead : 2;
+  while (ahead * tile_bytes + 9000 > most_shared_bytes()) ahead /= 2;
+  const int bytes = ahead * tile_bytes;
   if (bytes > 32'768)
     if (const cudaError_t status = allow_shared_bytes(reinterpret_cast<const void*>(kernel), bytes)) return status;
-  kernel<<<blocks, solve_threads, bytes, stream>>>(triangle, given, results, out, ticket, one_ahead);
+  kernel<<<blocks, solve_threads, bytes, stream>>>(triangle, given, results, out, ticket, ahead);
   return cudaGetLastError();
 }
 

@@ -53,32 +53,48 @@ struct Pivots {
   TileProgress* progress;
 };
 
-__device__ inline double reciprocal(double value) { return __drcp_rn(value); }
-__device__ inline float reciprocal(float value) { return __frcp_rn(value); }
+/// The power of two that brings a positive number into [1, 2), if it is a normal one.
+__device__ inline double unit_of(double value) {
+  return __hiloint2double(0x7fe00000 - (__double2hiint(value) & 0x7ff00000), 0);
+}
+__device__ inline float unit_of(float value) {
+  return __int_as_float(0x7f000000 - (__float_as_int(value) & 0x7f800000));
+}
 
 /// For block k of the diagonal, held by one warp, the lower triangle W with W a W' = I: Gaussian elimination,
 /// repeated on an identity. A pivot that fails is recorded and replaced, so that every other block can finish.
+///
+/// Every other tile waits for this, and a division is slow. So a row is multiplied by the pivot, where its multiplier
+/// would be divided by it, and `growth` is what the row has gained by that.
 template <class Real>
 __device__ Pair<Real> invert_block(Pair<Real> a, int k, const Pivots& pivots) {
   const int row = lane_row();
   Pair<Real> w{Real(row == lane_column()), Real(row == lane_column() + 1)};
-  Real own_pivot = 1;
+  Real own_pivot = 1, growth = 1;
 #pragma unroll
   for (int j = 0; j < 8; ++j) {
     const Real in_column = j % 2 == 0 ? a.x : a.y;
     const Real pivot = __shfl_sync(whole_warp, in_column, 4 * j + j / 2);
-    const Real coupling = __shfl_sync(whole_warp, in_column, 4 * row + j / 2);
-    const auto of_pivot_row = [&](Real value) { return __shfl_sync(whole_warp, value, 4 * j + lane_index() % 4); };
     if (row == j) own_pivot = pivot;
-    const Real multiplier = row > j && pivot > 0 ? coupling * reciprocal(pivot) : 0;
-    a = {a.x - multiplier * of_pivot_row(a.x), a.y - multiplier * of_pivot_row(a.y)};
-    w = {w.x - multiplier * of_pivot_row(w.x), w.y - multiplier * of_pivot_row(w.y)};
+    if (j == 7) break;
+    const Real keep = pivot * unit_of(pivot);
+    const Real multiplier = __shfl_sync(whole_warp, in_column, 4 * row + j / 2) * unit_of(pivot);
+    const bool changes = row > j && pivot > 0;
+    const auto eliminate = [&](Real& value) {
+      const Real above = __shfl_sync(whole_warp, value, 4 * j + lane_index() % 4);
+      if (changes) value = keep * value - multiplier * above;
+    };
+    eliminate(a.x);
+    eliminate(a.y);
+    eliminate(w.x);
+    eliminate(w.y);
+    if (changes) growth *= keep;
   }
+  const Real scale = own_pivot > 0 ? rsqrt(own_pivot * growth) : 1, root = own_pivot * scale;
   if (const int at = 8 * k + row; at < pivots.width && lane_column() == 0) {
-    pivots.by_place[pivots.first + at] = own_pivot;
+    pivots.by_place[pivots.first + at] = own_pivot > 0 ? root * root : own_pivot;
     if (!(own_pivot > 0)) atomicMin(&pivots.progress->failed_place, pivots.first + at);
   }
-  const Real scale = own_pivot > 0 ? rsqrt(own_pivot) : 1;
   return {w.x * scale, w.y * scale};
 }
 

@@ -23,6 +23,10 @@ __device__ void raise_to(double& shared, double magnitude) {
     atomicMax(reinterpret_cast<long long*>(&shared), __double_as_longlong(magnitude));
 }
 
+__global__ void copy_kernel(unsigned* to, const unsigned* from, Index count) {
+  if (const Index at = thread_index(); at < count) to[at] = from[at];
+}
+
 constexpr int residuals_per_thread = 4;
 
 __global__ void residual_kernel(Block R, Block W, Block B, Block X, double target, ResidualSize* sizes) {
@@ -88,6 +92,12 @@ cudaError_t store_columns(Block from, const double* scales, const int* exponents
   return for_entries(X.rows, X.cols, stream, [=] __device__(Index i, Index j) {
     at(X, i, j) = static_cast<T>(rescaled(at(from, i, j), scales[i], exponents[j]));
   });
+}
+
+cudaError_t copy_words(void* to, const void* from, Index bytes, cudaStream_t stream) {
+  copy_kernel<<<blocks_for(bytes / 4), block_threads, 0, stream>>>(static_cast<unsigned*>(to),
+                                                                   static_cast<const unsigned*>(from), bytes / 4);
+  return cudaGetLastError();
 }
 
 cudaError_t axpby(Block Y, Block X, const Coefficients& coefficients, cudaStream_t stream) {

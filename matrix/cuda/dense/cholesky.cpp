@@ -30,7 +30,8 @@ class Cholesky {
         how_(how),
         L_(L),
         width_(panel_width(A.n, Scalar::float_)),
-        diagonal_(space.context, width_, true),
+        diagonal_(space.context, {width_, width_, true}),
+        tiles_(space.context, diagonal_.shape().entries()),
         inverse_(space.context, 3 * width_ * width_),
         panel_(space.context, 4 * width_ * L.rows),
         ahead_(space.context, Helper::look_ahead) {}
@@ -55,7 +56,8 @@ class Cholesky {
   void start_diagonal(Index left) {
     const bool alone = left == 0 || L_.rows - left < fewest_rows_to_hide_it;
     ahead_->follow(space_.context);
-    diagonal_.start(*ahead_, schur(left), alone ? space_.context.card().multiprocessors : spared_multiprocessors,
+    diagonal_.start(*ahead_, schur(left), tiles_.data(),
+                    alone ? space_.context.card().multiprocessors : spared_multiprocessors,
                     {inverse_.data(), 3 * width_, width_, 3, 1, inverse_scale});
   }
 
@@ -93,7 +95,8 @@ class Cholesky {
   MatrixView<float> L_;
   Index width_;
 
-  TileBlock<float> diagonal_;
+  TileBlock diagonal_;
+  Buffer<float> tiles_;
   Buffer<Half> inverse_;  ///< of the latest L11', split as high, low, high down its columns
   Buffer<Half> panel_;
   HelperScope ahead_;  ///< last, so that it is waited for before the buffers go

@@ -17,12 +17,17 @@ inline Index panel_width(Index n, Scalar scalar) { return n >= 16384 && parts_of
 /// The most that any of them takes besides the factors.
 inline Bytes elimination_workspace(Index n, Scalar scalar, bool tensor) {
   const Index width = std::min(whole_tiles(n), panel_width(n, scalar)), parts = parts_of(scalar);
-  const Index terms = tensor ? 6 * parts * (parts + 1) : 0;
-  return Bytes(n + width) * Bytes(width * (terms + bytes_of(scalar)) + Index{256} * bytes_of(scalar));
+  const Index terms = tensor ? 3 * parts * (2 * parts + 3) : 0;
+  return Bytes(n + 2 * width) * Bytes(width * (terms + bytes_of(scalar)) + Index{256} * bytes_of(scalar));
 }
 
 Index tensor_cholesky(DeviceWorkspace& space, const DeviceMatrix& A, Expansion how, MatrixView<float> L,
                       const Arrival& arrive);
+
+/// For real factors.
+template <class F>
+Index plain_cholesky(DeviceWorkspace& space, const DeviceMatrix& A, Expansion how, MatrixView<F> L);
+Bytes plain_cholesky_workspace(Index n, Scalar scalar);
 
 /// After the pivot in that place has failed: whether A itself, and not only its rounded factor, is indefinite.
 bool proves_indefinite(DeviceWorkspace& space, DeviceMatrix A, MatrixView<float> L, Index failed);

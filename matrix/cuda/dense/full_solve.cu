@@ -12,6 +12,7 @@ struct FullTriangle {
   using Scalar = RealOf<F>;
   static constexpr bool transposed = !flipped;  // a line is a column, but is read as a row
   static constexpr int pitch = tile_size + 8;   // spreads a block's lines over the banks
+  static constexpr int most_ahead = sizeof(Scalar) == 8 ? 4 : 2;
   static constexpr int parts = parts_of(scalar_of<F>);
   static constexpr int lines = tile_edge<F>;
 

@@ -1,9 +1,11 @@
-// Right-looking LU with partial pivoting. Panels are factored in plain arithmetic, by halving them down to leaves, on a
-// second stream beside the last panel's update. For the tensor cores, the inverse of a panel's diagonal block of L
-// makes its rows of U a matrix product too.
+// Right-looking LU with partial pivoting. Panels are factored by halving them down to leaves, on a second stream beside
+// the last panel's update. Inverses from a panel's diagonal block of L make its rows of U matrix products too: the
+// inverse of all of it for the tensor cores, and otherwise those of its diagonal tiles, which lose less.
 //
-// The matrix lies by rows, so every view here is the transpose of the block that it stands for: L is a unit upper
-// triangle that divides from the right, and the factors of a product change sides.
+// The matrix lies by rows, so every view here is the transpose of the block that it stands for, and the factors of a
+// product change sides.
+#include <bit>
+
 #include "matrix/base/tasks.hpp"
 #include "matrix/cuda/dense/elimination.hpp"
 #include "matrix/cuda/dense/products.hpp"
@@ -16,7 +18,10 @@ constexpr float l_scale = 0x1p14F;
 constexpr float u_scale = 0x1p3F;
 
 /// Updating this many entries takes about as long as factoring a panel, which needs some multiprocessors left to it.
-constexpr Index entries_beside_a_panel = 800'000'000;
+constexpr Index entries_beside_a_panel = 500'000'000;
+
+/// Within a panel, a product with fewer terms than this is done before its factors would be split.
+constexpr Index fewest_products_to_split = 100'000'000;
 
 template <class F>
 class Elimination {
@@ -32,7 +37,8 @@ class Elimination {
         moves_(space.context, 2),
         l_terms_(space.context, depth_ * n_),
         u_terms_(space.context, depth_ * parts * n_),
-        inverse_(space.context, tensor ? width_ * width_ : 0),
+        inner_terms_(space.context, depth_ / 2 * (n_ + parts * width_)),
+        inverses_(space.context, 2 * width_ * width_),
         inverse_terms_(space.context, depth_ * width_),
         moving_(space.context, width_ * n_),
         pivoting_{pivots, reinterpret_cast<unsigned*>(mail_.data()), mail_.data() + 1},
@@ -41,13 +47,16 @@ class Elimination {
 
   Index run() {
     GUSSET_CUDA(cudaMemsetAsync(mail_.data(), 0xff, mail_.bytes(), space_.stream()));
-    ahead_->follow(space_.context);
-    factor_panel(0);
+    GUSSET_CUDA(cudaMemsetAsync(inverses_.data(), 0, inverses_.bytes(), space_.stream()));
+    panel_ready_.record(space_.stream());
     for (Index first = 0; first < n_; first += width_) {
       checkpoint(1 - std::pow(1 - double(first) / double(n_), 3));
+      panel_ready_.hold_back(ahead_->stream());
+      factor_columns(first, first, end_of_panel(first));
+      space_.context.follow(*ahead_);
+      apply_panel(first);
       const auto failed = static_cast<int>(ahead_->download(pivoting_.failed_place, 1)[0]);
       if (failed >= 0) return failed;
-      apply_panel(first);
     }
     return -1;
   }
@@ -62,35 +71,53 @@ class Elimination {
   Index end_of_panel(Index first) const { return std::min(n_, first + width_); }
   Index leaf_blocks(Index first) const { return (n_ - first - 1) / leaf_block_rows(scalar_of<F>) + 1; }
 
-  /// B = inv(L11) B, for the diagonal block [first, end).
-  void divide(DeviceWorkspace& space, Index first, Index end, MatrixView<F> B) {
-    trsm(space, CUBLAS_SIDE_RIGHT, block(first, first, end - first, end - first), Triangle::unit_upper, false, B);
-  }
-
-  void factor_panel(Index first) {
-    const Index end = end_of_panel(first);
-    factor_columns(first, first, end);
-    if (end == n_ || !tensor_) return;
-    const MatrixView<F> inverse{inverse_.data(), width_, width_};
-    GUSSET_CUDA(expand_square({}, {}, false, inverse, ahead_->stream()));  // all padding: the identity
-    divide(ahead_space_, first, end, inverse);
+  MatrixView<F> inverse(Index panel) const {
+    return {inverses_.data() + panel / width_ % 2 * width_ * width_, width_, width_};
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): five levels at most
   void factor_columns(Index panel, Index first, Index end) {
     if (end - first == leaf_width) {
       RowMoves* moves = moves_.data() + 1;
+      const Index width = end_of_panel(panel) - panel;
       GUSSET_CUDA(factor_leaf(rows_, first, pivoting_, moves, ahead_->stream()));
-      GUSSET_CUDA(follow_leaf(block(first, panel, n_ - first, end_of_panel(panel) - panel), moves, first - panel,
-                              ahead_->stream()));
+      GUSSET_CUDA(follow_leaf(block(first, panel, n_ - first, width), moves, first - panel, ahead_->stream()));
+      GUSSET_CUDA(finish_leaf_rows(block(panel, panel, width, width), static_cast<int>(first - panel), inverse(panel),
+                                   static_cast<int>(tensor_ ? width_ : tile_size), ahead_->stream()));
       return;
     }
-    const Index middle = first + (end - first) / leaf_width / 2 * leaf_width;
+    const Index middle = first + Index(std::bit_floor(std::size_t(end - first - 1)));
     factor_columns(panel, first, middle);
-    divide(ahead_space_, first, middle, block(first, middle, middle - first, end - middle));
-    gemm(ahead_space_, F{-1}, block(first, middle, middle - first, end - middle), false,
-         block(middle, first, n_ - middle, middle - first), F{1}, block(middle, middle, n_ - middle, end - middle));
+    update_within_panel(block(middle, first, n_ - middle, middle - first),
+                        block(first, middle, middle - first, end - middle),
+                        block(middle, middle, n_ - middle, end - middle));
     factor_columns(panel, middle, end);
+  }
+
+  /// C -= L U.
+  void update_within_panel(MatrixView<F> L, MatrixView<F> U, MatrixView<F> C) {
+    if (!tensor_ || C.rows * C.cols * L.rows * parts < fewest_products_to_split)
+      return gemm(ahead_space_, F{-1}, U, false, L, F{1}, C);
+    if constexpr (in_floats) {
+      const Index depth = 3 * parts * L.rows;
+      const MatrixView<Half> l{inner_terms_.data(), depth, L.cols}, u{l.data + depth * L.cols, parts * U.rows, depth};
+      GUSSET_CUDA(split(as_real(L), {l.data, depth, depth / 3, 3, 0, l_scale}, ahead_->stream()));
+      GUSSET_CUDA(split_left(U, {u.data, u.stride, u.stride * depth / 3, 3, 1, u_scale}, ahead_->stream()));
+      Products<Half, float>{u, l, false, as_real(C)}.run(ahead_space_, -1 / (l_scale * u_scale), 1);
+    }
+  }
+
+  /// Rows [first, end) of U = inv(L11) B, counted from the panel's first. That part of B is lost.
+  // NOLINTNEXTLINE(misc-no-recursion): four levels at most
+  void divide(Index panel, Index first, Index end, MatrixView<F> B, MatrixView<F> U) {
+    const Index half = (end - first) / 2, middle = first + half;
+    if (end - first == tile_size)
+      return gemm(space_, F{1}, B.columns(first, tile_size), false,
+                  part(inverse(panel), first, first, tile_size, tile_size), F{0}, U.columns(first, tile_size));
+    divide(panel, first, middle, B, U);
+    gemm(space_, F{-1}, U.columns(first, half), false, block(panel + middle, panel + first, half, half), F{1},
+         B.columns(middle, half));
+    divide(panel, middle, end, B, U);
   }
 
   void swap(Index first, Index left, Index right) {
@@ -107,7 +134,12 @@ class Elimination {
     if (left == right) return;
     swap(first, left, right);
     const MatrixView<F> U = block(first, left, width_, right - left);
-    if (!tensor_) return divide(space_, first, first + width_, U);
+    if (!tensor_) {
+      const MatrixView<F> B{moving_.data(), U.rows, U.cols};
+      GUSSET_CUDA(cudaMemcpy2DAsync(B.data, B.stride * sizeof(F), U.data, U.stride * sizeof(F), U.rows * sizeof(F),
+                                    U.cols, cudaMemcpyDeviceToDevice, space_.stream()));
+      return divide(first, 0, width_, B, U);
+    }
     if constexpr (in_floats) {
       const MatrixView<Half> terms = terms_of_u(left, right);
       const SplitView to{terms.data, terms.stride, terms.stride * depth_ / 3, 3, 1, u_scale};
@@ -139,13 +171,13 @@ class Elimination {
       const auto split_right = [&](MatrixView<F> B, Half* to, float scale) {
         if (tensor_) GUSSET_CUDA(split(as_real(B), {to, depth_, depth_ / 3, 3, 0, scale}, space_.stream()));
       };
-      split_right({inverse_.data(), width_, width_}, inverse_terms_.data(), u_scale);
+      split_right(inverse(first), inverse_terms_.data(), u_scale);
       split_right(block(end, first, below, width_), l_terms_.data(), l_scale);
     }
     const Index next_end = end_of_panel(end);
     finish_u(first, end, next_end, 0);
     update(first, end, next_end, 0);
-    ahead_->follow(space_.context);
+    panel_ready_.record(space_.stream());
 
     const Index beside = tensor_ ? std::min(n_, next_end + whole_tiles(entries_beside_a_panel / parts / below)) : n_;
     const auto spared =
@@ -154,7 +186,6 @@ class Elimination {
     update(first, next_end, beside, spared);
     update(first, beside, n_, 0);
     swap(first, 0, first);
-    factor_panel(end);
   }
 
   DeviceWorkspace& space_;
@@ -162,15 +193,17 @@ class Elimination {
   Index n_;
   bool tensor_;
   Index width_;
-  Index depth_;             ///< of a product of split terms
-  Buffer<long long> mail_;  ///< after the place of the first failure
-  Buffer<RowMoves> moves_;  ///< of the last panel, and of the last leaf
-  Buffer<Half> l_terms_;    ///< low, high, high
-  Buffer<Half> u_terms_;    ///< high, low, high
-  Buffer<F> inverse_;
+  Index depth_;                 ///< of a product of split terms
+  Buffer<long long> mail_;      ///< after the place of the first failure
+  Buffer<RowMoves> moves_;      ///< of the last panel, and of the last leaf
+  Buffer<Half> l_terms_;        ///< low, high, high
+  Buffer<Half> u_terms_;        ///< high, low, high
+  Buffer<Half> inner_terms_;    ///< both, for the products within a panel
+  Buffer<F> inverses_;          ///< for even and for odd panels
   Buffer<Half> inverse_terms_;  ///< low, high, high
   Buffer<F> moving_;
   Pivoting pivoting_;
+  Event panel_ready_;
   HelperScope ahead_;  ///< after the buffers, so that it is waited for before they go
   DeviceWorkspace ahead_space_;
 };

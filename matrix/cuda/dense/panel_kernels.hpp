@@ -58,11 +58,12 @@ struct Schur {
 /// Splits the rows below its diagonal block.
 cudaError_t split_below(const Schur<float>& S, SplitView to, cudaStream_t stream);
 
-/// The two ends of TileBlock::start. The map has a lower triangle of `size` rows, and perhaps an upper one below it.
+/// The two ends of TileBlock::start. The map has a lower trapezoid of `height` rows, and perhaps an upper triangle
+/// below it.
 template <class F>
-cudaError_t pack_block(const Schur<F>& S, const TileMap& map, int size, F* tiles, cudaStream_t stream);
+cudaError_t pack_block(const Schur<F>& S, const TileMap& map, int height, F* tiles, cudaStream_t stream);
 template <class F>
-cudaError_t unpack_block(const Schur<F>& S, const TileMap& map, int size, const F* tiles, SplitView inverse,
+cudaError_t unpack_block(const Schur<F>& S, const TileMap& map, int height, const F* tiles, SplitView inverse,
                          cudaStream_t stream);
 
 // ---- pivot_kernels.cu. These matrices lie by rows: row i is column i of the view. ----
@@ -93,6 +94,12 @@ cudaError_t trace_swaps(const std::int64_t* pivots, Index first, int count, RowM
 /// Makes a leaf's moves in every column but its own, which start at `leaf`.
 template <class F>
 cudaError_t follow_leaf(MatrixView<F> rows, const RowMoves* moves, Index leaf, cudaStream_t stream);
+
+/// Then finishes the leaf's rows of U within the panel's diagonal block, which is being factored by halves that are
+/// powers of two. Also writes those rows of the inverses of L's diagonal blocks of `span` rows, up to the leaf's own
+/// columns.
+template <class F>
+cudaError_t finish_leaf_rows(MatrixView<F> square, int leaf, MatrixView<F> inverse, int span, cudaStream_t stream);
 
 /// `scratch` holds `count` rows.
 template <class F>

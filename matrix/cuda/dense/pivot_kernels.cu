@@ -3,7 +3,8 @@
 // A leaf is 32 columns wide, and each thread keeps one of its rows in registers. Rows never change threads; they are
 // relabelled, and written to their places at the end. For each column every block posts its best candidate, whole,
 // and reads all the others. One trip through the second-level cache thus both finds the pivot and hands its row
-// round. A posted word carries the leaf's parity, so the mail is its own flag and is never cleared.
+// round. A posted word carries the leaf's parity, so the mail is its own flag and is never cleared. Only the next
+// column is updated before its search; the others are updated while the mail is on its way.
 #include "matrix/cuda/dense/panel_kernels.hpp"
 #include "matrix/cuda/scalars.cuh"
 #include "matrix/cuda/tile_layout.cuh"
@@ -69,7 +70,7 @@ __global__ void __launch_bounds__(32 * warps)
   using Row = LeafRow<T>;
   __shared__ unsigned own_keys[warps];
   __shared__ Row own_best;
-  __shared__ Row offers[warps];  // the best of the blocks that each warp has read
+  __shared__ Row offers[2][warps];  // the best of the blocks that each warp has read, for even and for odd columns
   __shared__ unsigned keys[warps];
   __shared__ int places[warps];
   const int lane = lane_index();
@@ -83,11 +84,13 @@ __global__ void __launch_bounds__(32 * warps)
 
   int place = present ? origin : retired;  // below j once the row has been a pivot
   int taken_from = 0;
+  int best = 0;
 #pragma unroll
   for (int j = 0; j < leaf_width; ++j) {
     const auto box = [&](int block) {
       return pivoting.mail + (block * leaf_width + j) * leaf_width * words_of<T> + lane;
     };
+    Row& last_pivot_row = offers[1 - j % 2][best];
     const int offered = place < j ? retired : place;
     const unsigned key = key_of(a[j], offered);
     const int own_lane = best_lane(key);
@@ -95,10 +98,16 @@ __global__ void __launch_bounds__(32 * warps)
     __syncthreads();
     if (warp == best_lane(own_keys[lane % warps])) {
 #pragma unroll
-      for (int k = j / Row::each; k < leaf_width / Row::each; ++k)
+      for (int k = max(0, j - 1) / Row::each; k < leaf_width / Row::each; ++k)
         if (lane == own_lane) own_best.chunks[k] = a.chunks[k];
       __syncwarp();
-      post(box(blockIdx.x), own_best[lane], __shfl_sync(whole_warp, offered, own_lane), parity);
+      T value = own_best[lane];
+      if (j > 0 && lane > j) value = minus_product(value, own_best[j - 1], last_pivot_row[lane]);
+      post(box(blockIdx.x), value, __shfl_sync(whole_warp, offered, own_lane), parity);
+    }
+    if (j > 0 && place >= j) {
+#pragma unroll
+      for (int k = j + 1; k < leaf_width; ++k) a[k] = minus_product(a[k], a[j - 1], last_pivot_row[k]);
     }
     unsigned most = 0;
     for (int block = warp; block < gridDim.x; block += warps) {
@@ -108,13 +117,13 @@ __global__ void __launch_bounds__(32 * warps)
       const unsigned other = __shfl_sync(whole_warp, key_of(value, where), j);
       if (other <= most) continue;
       most = other;
-      offers[warp][lane] = value;
+      offers[j % 2][warp][lane] = value;
       if (lane == 0) places[warp] = where;
     }
     if (lane == 0) keys[warp] = most;
     __syncthreads();
 
-    const int best = best_lane(keys[lane % warps]);
+    best = best_lane(keys[lane % warps]);
     const int chosen = places[best];
     if (place == chosen) {
       if (a[j] == T(0) || !isfinite(size_from<RealOf<F>>(size_bits(a[j]))))
@@ -123,9 +132,8 @@ __global__ void __launch_bounds__(32 * warps)
       place = j;
     } else if (place >= j) {
       if (place == j) place = chosen;
-      a[j] = a[j] / offers[best][j];
-#pragma unroll
-      for (int k = j + 1; k < leaf_width; ++k) a[k] = minus_product(a[k], a[j], offers[best][k]);
+      a[j] = a[j] / offers[j % 2][best][j];
+      if (j + 1 < leaf_width) a[j + 1] = minus_product(a[j + 1], a[j], offers[j % 2][best][j + 1]);
     }
   }
 
@@ -175,6 +183,62 @@ __global__ void __launch_bounds__(32 * leaf_width)
   make_way(rows, moves, leaf_width, warp_index(), column, rising);
 }
 
+/// A block of leaf_rows_kernel takes so many columns, and has a warp for each.
+constexpr int strip = 8;
+
+// Forward substitution, one leaf's rows at a time: X_k = inv(L_kk) (B_k - L_k,s X_s) over the earlier leaves s. Right
+// of the leaf X is U, and s starts where the halving that parts the column from the leaf does, since the products of
+// the larger halves have been subtracted. Elsewhere X is inv(L), and s starts at the column's own leaf.
+template <class T>
+__global__ void __launch_bounds__(32 * strip)
+    leaf_rows_kernel(MatrixView<T> square, int leaf, MatrixView<T> inverse, int span) {
+  using Row = LeafRow<T>;
+  using Chunk = typename Row::Chunk;
+  __shared__ T diagonal[leaf_width][leaf_width + 1];
+  __shared__ T sums[strip][strip][leaf_width];
+  const int lane = lane_index(), warp = warp_index();
+  const int left = leaf / span * span + blockIdx.x * strip;
+  const bool of_u = left >= leaf + leaf_width;
+  const MatrixView<T> X = of_u ? square : inverse;
+  const int first = of_u ? leaf & -(2 << (31 - __clz(left ^ leaf))) : left / leaf_width * leaf_width;
+  T x = of_u ? at(X, left + warp, leaf + lane) : T(left + warp == leaf + lane ? 1 : 0);
+#pragma unroll
+  for (int i = warp; i < leaf_width; i += strip) diagonal[i][lane] = at(square, leaf + lane, leaf + i);
+
+  T own[strip];
+#pragma unroll
+  for (int j = 0; j < strip; ++j) own[j] = T(0);
+  constexpr int run = leaf_width / strip;  // of the earlier rows, for each warp
+#pragma unroll 4
+  for (int s = first + run * warp; s < leaf; s += leaf_width) {
+    Chunk l[run / Row::each], earlier[run][strip / Row::each];
+#pragma unroll
+    for (int k = 0; k < run / Row::each; ++k) l[k] = reinterpret_cast<const Chunk*>(&at(square, s, leaf + lane))[k];
+#pragma unroll
+    for (int k = 0; k < run; ++k)
+#pragma unroll
+      for (int j = 0; j < strip / Row::each; ++j)
+        earlier[k][j] = reinterpret_cast<const Chunk*>(&at(X, left, s + k))[j];
+#pragma unroll
+    for (int k = 0; k < run; ++k)
+#pragma unroll
+      for (int j = 0; j < strip; ++j)
+        own[j] = minus_product(own[j], l[k / Row::each].entries[k % Row::each],
+                               earlier[k][j / Row::each].entries[j % Row::each]);
+  }
+#pragma unroll
+  for (int j = 0; j < strip; ++j) sums[warp][j][lane] = own[j];
+  __syncthreads();
+#pragma unroll
+  for (int k = 0; k < strip; ++k) x = x + sums[k][warp][lane];
+#pragma unroll
+  for (int k = 0; k < leaf_width - 1; ++k) {
+    const T known = of_lane(x, k);
+    if (lane > k) x = minus_product(x, diagonal[lane][k], known);
+  }
+  at(X, left + warp, leaf + lane) = x;
+}
+
 /// The grid's y is the row.
 __global__ void move_kernel(MatrixView<float4> rows, const RowMoves* moves, float4* scratch, bool reading) {
   const Index column = thread_index();
@@ -219,6 +283,13 @@ cudaError_t follow_leaf(MatrixView<F> rows, const RowMoves* moves, Index leaf, c
 }
 
 template <class F>
+cudaError_t finish_leaf_rows(MatrixView<F> square, int leaf, MatrixView<F> inverse, int span, cudaStream_t stream) {
+  leaf_rows_kernel<<<blocks_for(square.rows - leaf / span * span, strip), 32 * strip, 0, stream>>>(
+      native(square), leaf, native(inverse), span);
+  return cudaGetLastError();
+}
+
+template <class F>
 cudaError_t move_rows(MatrixView<F> rows, const RowMoves* moves, int count, F* scratch, cudaStream_t stream) {
   if (rows.rows == 0) return cudaSuccess;
   constexpr int each = LeafRow<F>::each;
@@ -229,9 +300,10 @@ cudaError_t move_rows(MatrixView<F> rows, const RowMoves* moves, int count, F* s
   return cudaGetLastError();
 }
 
-#define GUSSET_PIVOT_KERNELS(F)                                                              \
-  template cudaError_t factor_leaf(MatrixView<F>, Index, Pivoting, RowMoves*, cudaStream_t); \
-  template cudaError_t follow_leaf(MatrixView<F>, const RowMoves*, Index, cudaStream_t);     \
+#define GUSSET_PIVOT_KERNELS(F)                                                                \
+  template cudaError_t factor_leaf(MatrixView<F>, Index, Pivoting, RowMoves*, cudaStream_t);   \
+  template cudaError_t follow_leaf(MatrixView<F>, const RowMoves*, Index, cudaStream_t);       \
+  template cudaError_t finish_leaf_rows(MatrixView<F>, int, MatrixView<F>, int, cudaStream_t); \
   template cudaError_t move_rows(MatrixView<F>, const RowMoves*, int, F*, cudaStream_t)
 GUSSET_PIVOT_KERNELS(float);
 GUSSET_PIVOT_KERNELS(double);

@@ -48,50 +48,70 @@ struct SchurEntry {
   }
 };
 
-/// Calls visit(position in the block's tile, i, j), with rows counted through both triangles.
-template <class Visit>
-__device__ void for_tile(const TileMap& map, const Visit& visit) {
-  const int i = threadIdx.x % tile_size;
-  const int j = blockIdx.y * (block_threads / tile_size) + threadIdx.x / tile_size;
-  visit(tile_position(i, j), map.row_of[blockIdx.x] * tile_size + i, map.column_of[blockIdx.x] * tile_size + j);
-}
+/// A thread takes one row of one 8 x 8 block of a tile. Rows are counted through both triangles.
+struct TileRow {
+  __device__ explicit TileRow(const TileMap& map) {
+    const int row = threadIdx.x % tile_size,
+              column = 8 * (blockIdx.y * (block_threads / tile_size) + threadIdx.x / tile_size);
+    position = Index{blockIdx.x} * tile_entries + tile_position(row, column);
+    i = map.row_of[blockIdx.x] * tile_size + row;
+    left = map.column_of[blockIdx.x] * tile_size + column;
+  }
+
+  Index position;
+  int i;
+  int left;
+};
+
+template <class F>
+struct alignas(16) Eight {
+  F entries[8];
+};
 
 template <class T, class F>
-__global__ void pack_kernel(SchurEntry<T, F> entry, TileMap map, int size, F* tiles) {
-  for_tile(map, [&](int position, int i, int j) {
-    const bool of_block = i < entry.S.width && j < entry.S.width;
-    tile_at(tiles, blockIdx.x)[position] = of_block ? entry(max(i, j), min(i, j)) : F(i % size == j);
-  });
-}
-
-/// Entry (i, j) of the inverse of a lower triangular 8 x 8 block, which lies by rows.
-template <class F>
-__device__ F inverse_entry(const F* block, int i, int j) {
-  double column[8];
-  double result = 0;
+__global__ void pack_kernel(SchurEntry<T, F> entry, TileMap map, int height, F* tiles) {
+  const TileRow row(map);
+  const Index rows = min(Index{height}, entry.S.updates.rows - entry.S.left);
+  Eight<F> eight;
 #pragma unroll
-  for (int row = 0; row < 8; ++row) {
-    double sum = row == j ? 1 : 0;
-#pragma unroll
-    for (int k = 0; k < row; ++k) sum -= block[8 * row + k] * column[k];
-    column[row] = sum / block[9 * row];
-    if (row == i) result = column[row];
+  for (int k = 0; k < 8; ++k) {
+    const int i = row.i, j = row.left + k;
+    eight.entries[k] = i < rows && j < entry.S.width ? entry(max(i, j), min(i, j)) : F(i % height == j);
   }
-  return F(result);
+  *reinterpret_cast<Eight<F>*>(tiles + row.position) = eight;
+}
+
+/// Row i of the inverse of a lower triangular 8 x 8 block, which lies by rows.
+template <class F>
+__device__ Eight<F> inverse_row(const F* block, int i) {
+  double x[8];
+  Eight<F> result;
+#pragma unroll
+  for (int j = 7; j >= 0; --j) {
+    double sum = j == i ? 1 : 0;
+#pragma unroll
+    for (int k = j + 1; k < 8; ++k) sum -= x[k] * block[8 * k + j];
+    result.entries[j] = F(x[j] = sum / block[9 * j]);
+  }
+  return result;
 }
 
 template <class F>
-__global__ void unpack_kernel(TileMap map, int size, const F* tiles, MatrixView<F> L, SplitView inverse) {
-  const F* tile = tile_at(tiles, blockIdx.x);
-  for_tile(map, [&](int position, int i, int j) {
-    if (i >= size && i % 4 == 0)
-      split_four(inverse, i - size, j, [&](Index row, Index) { return tile[position + 8 * (row % 4)]; });
-    if (i >= L.rows || j > i) return;
-    at(L, i, j) = i / 8 == j / 8 ? inverse_entry(tile + position / 64 * 64, i % 8, j % 8) : tile[position];
-  });
+__global__ void unpack_kernel(TileMap map, int height, const F* tiles, MatrixView<F> L, SplitView inverse) {
+  const TileRow row(map);
+  const F* entries = tiles + row.position;
+  if (row.i >= height && row.i % 4 == 0)
+    for (int k = 0; k < 8; ++k)
+      split_four(inverse, row.i - height, row.left + k, [&](Index i, Index) { return entries[8 * (i % 4) + k]; });
+  if (row.i >= L.rows || row.left > row.i) return;
+  const Eight<F> eight = row.i / 8 == row.left / 8 ? inverse_row(entries - row.i % 8 * 8, row.i % 8)
+                                                   : *reinterpret_cast<const Eight<F>*>(entries);
+#pragma unroll
+  for (int k = 0; k < 8; ++k)
+    if (row.left + k <= row.i) at(L, row.i, row.left + k) = eight.entries[k];
 }
 
-dim3 grid_for(const TileMap& map) { return {unsigned(map.tiles), tile_entries / block_threads}; }
+dim3 grid_for(const TileMap& map) { return {unsigned(map.tiles), tile_entries / 8 / block_threads}; }
 
 }  // namespace
 
@@ -124,17 +144,18 @@ cudaError_t split_below(const Schur<float>& S, SplitView to, cudaStream_t stream
 }
 
 template <class F>
-cudaError_t pack_block(const Schur<F>& S, const TileMap& map, int size, F* tiles, cudaStream_t stream) {
+cudaError_t pack_block(const Schur<F>& S, const TileMap& map, int height, F* tiles, cudaStream_t stream) {
   return launch_for(S.A, [&](auto scalar) {
-    pack_kernel<<<grid_for(map), block_threads, 0, stream>>>(SchurEntry<decltype(scalar), F>{S, 0}, map, size, tiles);
+    pack_kernel<<<grid_for(map), block_threads, 0, stream>>>(SchurEntry<decltype(scalar), F>{S, 0}, map, height, tiles);
   });
 }
 
 template <class F>
-cudaError_t unpack_block(const Schur<F>& S, const TileMap& map, int size, const F* tiles, SplitView inverse,
+cudaError_t unpack_block(const Schur<F>& S, const TileMap& map, int height, const F* tiles, SplitView inverse,
                          cudaStream_t stream) {
-  const MatrixView<F> L{&S.updates(S.left, S.left), S.width, S.width, S.updates.stride};
-  unpack_kernel<<<grid_for(map), block_threads, 0, stream>>>(map, size, tiles, L, inverse);
+  const MatrixView<F> L{&S.updates(S.left, S.left), std::min<Index>(height, S.updates.rows - S.left), S.width,
+                        S.updates.stride};
+  unpack_kernel<<<grid_for(map), block_threads, 0, stream>>>(map, height, tiles, L, inverse);
   return cudaGetLastError();
 }
 

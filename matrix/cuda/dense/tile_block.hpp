@@ -5,16 +5,30 @@
 
 namespace gusset::detail::cuda {
 
-/// Cholesky of a dense diagonal block by the tile kernel, which computes in double. Its chain is shorter than
-/// cuSOLVER's, and it can keep to a part of the device.
-template <class F>
+/// Cholesky of the leading columns of a dense block by the tile kernel, which computes in double. Its chain is shorter
+/// than cuSOLVER's, and it can keep to a part of the device.
 class TileBlock {
  public:
-  /// For blocks of up to `size` rows, a multiple of 64.
-  TileBlock(Context& context, Index size, bool with_inverse);
+  /// In multiples of 64.
+  struct Shape {
+    Index height;
+    Index width;
+    bool with_inverse = false;
 
-  /// Writes L in the block's place and, if the constructor was asked, the upper triangle of inv(L') to `inverse`.
-  void start(const Context& context, const Schur<F>& S, int multiprocessors, SplitView inverse = {}) const;
+    /// Of the scratch for its tiles, and for the inverses of the diagonal ones.
+    Index entries() const {
+      return height * width + (with_inverse ? 4 * tile_size : 3 * tile_size - width) * width / 2;
+    }
+  };
+
+  /// It also serves blocks that are cut short by the end of the matrix.
+  TileBlock(Context& context, Shape shape);
+
+  const Shape& shape() const { return shape_; }
+
+  /// Writes L in the block's place and, if the shape says so, the upper triangle of inv(L') to `inverse`.
+  template <class F>
+  void start(const Context& context, const Schur<F>& S, F* scratch, int multiprocessors, SplitView inverse = {}) const;
 
   /// Waits, and returns the place within the block of the first pivot that failed, or -1.
   Index failed_pivot(Context& context) const {
@@ -24,9 +38,8 @@ class TileBlock {
  private:
   TileProgress* progress() const { return reinterpret_cast<TileProgress*>(counters_.data()); }
 
-  int size_;
+  Shape shape_;
   DeviceLayout layout_;
-  Buffer<F> tiles_;
   Buffer<double> pivots_;
   Buffer<unsigned> counters_;
 };

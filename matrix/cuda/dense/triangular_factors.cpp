@@ -2,16 +2,14 @@
 #include <numeric>
 
 #include "matrix/cuda/dense/elimination.hpp"
-#include "matrix/cuda/dense/tile_block.hpp"
 #include "matrix/cuda/vendor.hpp"
 
 namespace gusset::detail::cuda {
 namespace {
 
-/// Up to this size potrf is bound by its launches, and the tile kernel is faster.
-bool in_tiles(const Card& card, Index n, const FactorOptions& options) {
-  return options.method == Factorization::cholesky && parts_of(options.scalar) == 1 && card.split_products_pay() &&
-         n <= 6144;
+/// The tile kernel takes three tensor products for one in float, so where those are slow potrf is faster.
+bool in_tiles(const Card& card, const FactorOptions& options) {
+  return options.method == Factorization::cholesky && parts_of(options.scalar) == 1 && card.split_products_pay();
 }
 
 /// Rows [first, end) of X = inv(T) B, or with the conjugate transpose of T. That part of B is lost. Halving the
@@ -136,16 +134,8 @@ class TriangularFactors final : public Factors {
     const Expansion how = expansion_for(options);
     if constexpr (std::is_same_v<F, float>)
       if (tensor_) return tensor_cholesky(space, matrix, how, square_, arrive);
-    if constexpr (!ComplexScalar<F>) {
-      if (const Card& card = space.context.card(); in_tiles(card, n_, options)) {
-        // A small matrix is bound by its chain, and leaves the rest of the device to other streams.
-        const Index enough = std::max<Index>(8, n_ * n_ / (32 * tile_entries));
-        const TileBlock<F> block(space.context, square_.rows, false);
-        block.start(space.context, {matrix, how, square_, 0, square_.rows},
-                    static_cast<int>(std::min<Index>(enough, card.multiprocessors)));
-        return block.failed_pivot(space.context);
-      }
-    }
+    if constexpr (!ComplexScalar<F>)
+      if (in_tiles(space.context.card(), options)) return plain_cholesky(space, matrix, how, square_);
     GUSSET_CUDA(expand_square(matrix, how, false, square_, space.stream()));
     int* info = space.info.reserve(space.context, 1);
     potrf(space, square_, info);
@@ -199,8 +189,9 @@ Bytes bytes_to_factor_full(const Card& card, Index n, const FactorOptions& optio
   const Bytes column = bytes_of(options.scalar) * Bytes(n);
   if (in_panels(card, n, options))
     return column * Bytes(n) + elimination_workspace(n, options.scalar, on_tensor_cores(card, n, options));
-  const bool tiles = has_own_solves(card, n, options) && in_tiles(card, n, options);
-  return column * Bytes(n + (tiles ? n / 2 : 0) + std::min<Index>(n, 512));  // with cuSOLVER's workspace
+  if (has_own_solves(card, n, options) && in_tiles(card, options))
+    return column * Bytes(n) + plain_cholesky_workspace(n, options.scalar);
+  return column * Bytes(n + std::min<Index>(n, 512));  // with cuSOLVER's workspace
 }
 
 Factored factor_full(DeviceWorkspace& space, const DeviceMatrix& matrix, const FactorOptions& options,

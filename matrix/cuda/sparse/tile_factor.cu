@@ -183,12 +183,11 @@ __device__ void factor_tile(const TileMap& map, const TileData<F>& data, TilePro
   flags.publish(index);
 }
 
-/// How many blocks share a multiprocessor.
-template <bool indefinite>
-constexpr int resident_blocks = indefinite ? 3 : 4;
+/// How many blocks share a multiprocessor. With more, their registers would spill.
+constexpr int resident_blocks = 3;
 
 template <class F, class Real, bool indefinite>
-__global__ void __launch_bounds__(factor_threads, resident_blocks<indefinite>)
+__global__ void __launch_bounds__(factor_threads, resident_blocks)
     factor_kernel(TileMap map, TileData<F> data, TileProgress* progress) {
   __shared__ unsigned ticket;
   for (;;) {
@@ -222,7 +221,7 @@ cudaError_t launch_factor(const TileMap& map, TileData<F> data, TileProgress* pr
       std::max(2 * stages * slab_entries * sizeof(F), indefinite && !spills ? sizeof(PivotingTileOf<Real>) : 0);
   const auto kernel = factor_kernel<F, Real, indefinite>;
   if (const cudaError_t status = allow_shared_bytes(reinterpret_cast<const void*>(kernel), bytes)) return status;
-  const int blocks = std::min(map.tiles, multiprocessors * (spills ? 1 : resident_blocks<indefinite>));
+  const int blocks = std::min(map.tiles, multiprocessors * (spills ? 1 : resident_blocks));
   kernel<<<blocks, factor_threads, bytes, stream>>>(map, data, progress);
   return cudaGetLastError();
 }

@@ -10,6 +10,7 @@ struct BandTriangle {
   using Scalar = F;
   static constexpr bool transposed = back;
   static constexpr int pitch = tile_size;
+  static constexpr int most_ahead = 2;
 
   __device__ static Pair<F> block(const F* copy, int i, int j) { return load_stored(copy, i, j); }
 
