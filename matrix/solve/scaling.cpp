@@ -143,15 +143,21 @@ void balance_symmetric(RowNorms& norms, Scaling& scaling) {
   scaling.column = scale;
 }
 
-/// Rows by their maxima under the column scales so far, then columns by theirs.
+/// Rows by their maxima under the column scales so far, then columns by theirs. The pass that finds those also gives
+/// the transposed norm.
 void equilibrate(RowNorms& norms, Scaling& scaling) {
   for (const bool columns : {false, true}) {
     norms.set(scaling.row, scaling.column);
     const auto maxima = norms.maxima(columns);
     if (!scaling.empty_equation) scaling.empty_equation = first_zero(maxima);
     auto& scale = columns ? scaling.column : scaling.row;
-    for (std::size_t i = 0; i < scale.size(); ++i)
-      if (maxima[i] != 0) scale[i] = power_of_two(exponent_of(scale[i]) - exponent_of(maxima[i]));
+    for (std::size_t i = 0; i < scale.size(); ++i) {
+      if (maxima[i] == 0) continue;
+      const int before = exponent_of(scale[i]);
+      scale[i] = power_of_two(before - exponent_of(maxima[i]));
+      const double sum = std::ldexp(norms.row_sums()[i], exponent_of(scale[i]) - before);
+      if (columns) scaling.transposed_norm = larger(scaling.transposed_norm, sum);
+    }
     if (scaling.empty_equation) scale_empty_lines(scale, maxima);
   }
   norms.set(scaling.row, scaling.column);
@@ -230,8 +236,10 @@ void describe(RowNorms& norms, Scaling& scaling, bool symmetric) {
   scaling.finite_sums = norms.finite_sums();
   if (scaling.empty_equation) *scaling.empty_equation /= norms.parts();
   scaling.norm = norms.norm();
-  if (!symmetric) norms.maxima(true);
-  scaling.transposed_norm = norms.norm();
+  if (scaling.transposed_norm == 0) {
+    if (!symmetric) norms.maxima(true);
+    scaling.transposed_norm = norms.norm();
+  }
   std::mutex mutex;
   cpu::for_each_piece(norms.threads, std::ssize(scaling.row), 2, [&](Index j, Index begin, Index end) {
     Index sum = 0;
