@@ -1,6 +1,7 @@
 #include "matrix/batch/tuning.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -23,9 +24,11 @@ constexpr std::string_view hopper =
 #include "hopper.inc"
     ;
 
-std::size_t nearest(const std::vector<Index>& axis, Index value) {
+/// Points beyond `most` count as lying there.
+std::size_t nearest(const std::vector<Index>& axis, Index value, double most = HUGE_VAL) {
+  const auto point = [&](std::size_t at) { return std::min(double(axis[at]), most); };
   std::size_t at = 0;
-  while (at + 1 < axis.size() && double(value) * double(value) > double(axis[at]) * double(axis[at + 1])) ++at;
+  while (at + 1 < axis.size() && double(value) * double(value) > point(at) * point(at + 1)) ++at;
   return at;
 }
 
@@ -153,12 +156,14 @@ std::optional<Method> TuningTable::find(const Shape& shape, Scalar scalar) const
   if (found == sections.end()) return {};
   const auto& [axes, methods] = found->second;
   if (shape.at[0] > 2 * axes[0].back() || shape.at[1] > 2 * axes[1].back()) return {};
+  const bool wide = shape.section.starts_with("wide");
+  const double each = double(shape.at[0]) * double(std::max(shape.at[0], shape.at[1])) * bytes_of(scalar);
+  const std::size_t count =
+      nearest(axes[2], shape.at[2], wide ? HUGE_VAL : double(most_tuned_bytes(shape.section)) / each);
   const auto method_at = [&, &axes = axes, &methods = methods](std::size_t size, std::size_t width) {
-    return methods[static_cast<int>(scalar)]
-                  [(size * axes[1].size() + width) * axes[2].size() + nearest(axes[2], shape.at[2])];
+    return methods[static_cast<int>(scalar)][(size * axes[1].size() + width) * axes[2].size() + count];
   };
   const Method method = method_at(nearest(axes[0], shape.at[0]), nearest(axes[1], shape.at[1]));
-  const bool wide = shape.section.starts_with("wide");
   if (!wide && !shape.section.starts_with("multiply")) return method;
   for (const std::size_t size : around(axes[0], shape.at[0]))
     for (const std::size_t width : around(axes[1], shape.at[1]))

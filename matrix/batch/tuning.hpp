@@ -19,6 +19,11 @@ struct Shape {
 /// Products of one matrix, or of one A with packed X and Y, are "wide" once they have this many columns in all.
 constexpr Index least_wide_columns = 1024;
 
+/// A point of a section is measured with a smaller count than it says, if an array would be larger than this.
+inline Index most_tuned_bytes(std::string_view section) {
+  return Index{section.starts_with("wide") || section.starts_with("multiply") ? 128 : 512} << 20;
+}
+
 GUSSET_API Shape shape_of(const Job& job);
 
 class GUSSET_API TuningTable {

@@ -24,7 +24,7 @@ struct Grid {
     const bool has_width = axes[1].size() > 1;
     return (is_wide() ? BatchShape{operation, scalar, size, count, width, 1, op}
                       : BatchShape{operation, scalar, size, has_width ? width : size, size, count, op})
-        .within(most_batch_bytes / (operation == Operation::multiply ? 4 : 1));
+        .within(gusset::detail::batched::most_tuned_bytes(section));
   }
 };
 

@@ -68,6 +68,8 @@ TEST_SUITE("cpu") {
     CHECK((table->find({"cholesky", {512, 1, 1}}, Scalar::double_) == Method::each));
     CHECK((table->find({"cholesky", {512, 1, 8}}, Scalar::double_) == Method::batched));
     CHECK((table->find({"cholesky", {512, 1, 64}}, Scalar::double_) == Method::own));
+    // The last count was measured with 9,000 of these, so it is the nearest.
+    CHECK((table->find({"multiply", {30, 30, 18'000}}, Scalar::complex_double) == Method::batched));
     CHECK((table->find({"lu_inverse", {2, 1, 1'000'000}}, Scalar::complex_double) == Method::batched));
   }
 
