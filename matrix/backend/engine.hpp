@@ -128,10 +128,10 @@ struct GUSSET_API Factors {
 };
 
 struct Factored {
-  std::shared_ptr<const Factors> factors;  ///< null if a pivot was zero or, for Cholesky, negative
-  Index failed_equation = -1;              ///< where that was, in the host's numbering, if it is known
-  bool definite = false;                   ///< from a tree that pivots: no pivot was negative
-  bool indefinite = false;                 ///< Cholesky's method failed, and rounding is proved not to be the cause
+  std::shared_ptr<const Factors> factors = {};  ///< null if a pivot was zero or, for Cholesky, negative
+  Index failed_equation = -1;                   ///< where that was, in the host's numbering, if it is known
+  bool definite = false;                        ///< from a tree that pivots: no pivot was negative
+  bool indefinite = false;                      ///< Cholesky's method failed, and not by rounding alone
 };
 
 /// One matrix's place of work: its stream, handles and scratch memory. Calls may return before their work is done,

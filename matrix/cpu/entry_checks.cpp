@@ -4,7 +4,7 @@
 #include "matrix/base/random.hpp"
 #include "matrix/base/tasks.hpp"
 #include "matrix/cpu/passes.hpp"
-#include "matrix/cpu/vectorised.hpp"
+#include "matrix/cpu/sparse/simd.hpp"
 
 namespace gusset::detail::cpu {
 namespace {
@@ -84,6 +84,50 @@ bool is_exactly_symmetric(const Structure& structure, const T* values, int threa
   return imbalance == 0;
 }
 
+/// Whether the tile at (top, left), below the diagonal, is finite and equals its mirror image.
+template <class T, int bytes>
+bool is_mirrored(MatrixView<const T> A, Index top, Index left) {
+  using S = Simd<T, bytes>;
+  alignas(64) T image[tile_entries];
+  for (int i = 0; i < tile_size; i += S::lanes) {
+    const T* rows[S::lanes];
+    for (int lane = 0; lane < S::lanes; ++lane) {
+      rows[lane] = &A(left, top + i + lane);
+      for (int j = 0; j < tile_size; j += 64 / sizeof(T))
+        __builtin_prefetch(rows[lane] + j + tile_size * A.stride, 0, 2);
+    }
+    for (int j = 0; j < tile_size; j += S::lanes)
+      S::transpose(rows, j, image + i + j * tile_size, std::make_integer_sequence<int, S::lanes>{});
+  }
+  int differences = 0;
+  for (int j = 0; j < tile_size; ++j) {
+    const T* const column = &A(top, left + j);
+    for (int i = 0; i < tile_size; i += 64 / sizeof(T)) __builtin_prefetch(column + i + tile_size, 0, 2);
+#pragma omp simd reduction(+ : differences)
+    for (int i = 0; i < tile_size; ++i) differences += !(column[i] - image[i + j * tile_size] == 0);
+  }
+  return differences == 0;
+}
+
+/// Reads a sound symmetric matrix once, and gives up early on any other.
+template <class T>
+bool is_finite_and_symmetric(MatrixView<const T> A, int threads) {
+  std::atomic<bool> sound{true};
+  parallel_for(threads, A.cols, tile_size, [&](Index left, Index right) {
+    for (Index top = left; top < A.rows && sound; top += tile_size) {
+      bool same = true;
+      if (top > left && top + tile_size <= A.rows) {
+        vectorised([&](auto bytes) { same = is_mirrored<T, bytes()>(A, top, left); });
+      } else {
+        for (Index j = left; j < right; ++j)
+          for (Index i = std::max(top, j); i < std::min(A.rows, top + tile_size); ++i) same &= A(i, j) - A(j, i) == 0;
+      }
+      if (!same) sound = false;
+    }
+  });
+  return sound;
+}
+
 }  // namespace
 
 CheckedEntries check_entries(const Entries& entries, Check level, int threads) {
@@ -100,6 +144,9 @@ CheckedEntries check_entries(const Entries& entries, Check level, int threads) {
         result.diagonal[i] = values[structure != nullptr ? structure->find(i, i, hint) : i + i * entries.stride];
     });
     if (level == Check::diagonal) return;
+    if (level > Check::finite && structure == nullptr && !entries.lower &&
+        is_finite_and_symmetric(entries.stored(values), threads_for_pass(entries, threads)))
+      return;
     const bool symmetry =
         level > Check::finite && (structure == nullptr || !is_exactly_symmetric(*structure, values, threads));
     parallel_for(threads_for_pass(entries, threads), entries.n, grain, [&](Index begin, Index end) {

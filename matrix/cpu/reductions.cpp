@@ -95,9 +95,9 @@ void add_across(const Job<T>& job, MatrixView<const T> A, Index j, Index top, In
 }
 
 /// Adds stored column i, from `top` down, to row i's results. Sums are kept apart by lane, so that none waits for
-/// the last.
+/// the last. The column so far `ahead` is fetched meanwhile.
 template <Reduction kind, class T>
-void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top) {
+void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top, Index ahead) {
   constexpr int lanes = 16;
   const Index even_end = top + (A.rows - top) / lanes * lanes;
   const T* column = &A(0, i);
@@ -110,8 +110,8 @@ void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top) {
     for (Index k = top; k < even_end;) {
       double part[lanes] = {};
       for (const Index end = std::min<Index>(even_end, k + 8 * Index{lanes}); k < end; k += lanes) {
-        if (rhs == job.first.cols - 1 && i + 1 < A.cols)
-          for (int lane = 0; lane < lanes; lane += 64 / sizeof(T)) __builtin_prefetch(&A(k + lane, i + 1), 0, 2);
+        if (rhs == job.first.cols - 1 && i + ahead < A.cols)
+          for (int lane = 0; lane < lanes; lane += 64 / sizeof(T)) __builtin_prefetch(&A(k + lane, i + ahead), 0, 2);
 #pragma omp simd
         for (int lane = 0; lane < lanes; ++lane)
           accumulate<kind>(part[lane], second[lane], column[k + lane], own, job.column_scale[k + lane], x[k + lane]);
@@ -130,26 +130,66 @@ void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top) {
   }
 }
 
-// Row i takes its first entries across the stored columns, and the rest down stored column i. That is all of them
-// one way for A, all the other way for A', and a change at the diagonal for a lower triangle.
+constexpr int together = 4;
+
+/// Row i takes its entries across the stored columns for A, and down stored column i for A'.
 template <Reduction kind, class T>
 void reduction_full(const Job<T>& job, Index begin, Index end) {
-  const bool lower = job.entries.lower;
   const MatrixView<const T> A = job.entries.stored(job.values);
-  const Index across = lower ? end : (job.transposed ? 0 : A.cols);
-  constexpr int together = 4;
-  Index j = 0;
-  std::vector<double> carries((end - begin + 1) * job.first.cols);
-  const auto carries_from = [&](Index top) {
-    return Block{&carries[top - begin], end - top, job.first.cols, end - begin + 1};
-  };
-  for (; j + together <= (lower ? begin : across); j += together)
-    add_across<kind, together>(job, A, j, begin, end, carries_from(begin));
-  for (; j < across; ++j) {
-    const Index top = lower ? std::max(begin, j + 1) : begin;
-    add_across<kind, 1>(job, A, j, top, end, carries_from(top));
+  if (job.transposed) {
+    for (Index i = begin; i < end; ++i) add_down<kind>(job, A, i, 0, 1);
+    return;
   }
-  for (Index i = begin; i < end && (lower || job.transposed); ++i) add_down<kind>(job, A, i, lower ? i : 0);
+  std::vector<double> carried((end - begin) * job.first.cols);
+  const Block carries{carried.data(), end - begin, job.first.cols};
+  Index j = 0;
+  for (; j + together <= A.cols; j += together) add_across<kind, together>(job, A, j, begin, end, carries);
+  for (; j < A.cols; ++j) add_across<kind, 1>(job, A, j, begin, end, carries);
+}
+
+/// What the columns [begin, end) of a lower triangle give to every row from `begin` on: both ways, in one reading.
+template <Reduction kind, class T>
+void reduce_lower_columns(const Job<T>& job, Index begin, Index end, Block carries) {
+  const MatrixView<const T> A = job.entries.stored(job.values);
+  const auto carries_from = [&](Index top) { return Block{carries.data + top, A.rows - top, carries.cols, A.rows}; };
+  for (Index left = begin; left < end; left += together) {
+    const Index right = std::min(end, left + together);
+    const bool whole = right - left == together;
+    if (whole) add_across<kind, together>(job, A, left, right, A.rows, carries_from(right));
+    for (Index j = left; j < right; ++j) {
+      add_across<kind, 1>(job, A, j, j + 1, whole ? right : A.rows, carries_from(j + 1));
+      add_down<kind>(job, A, j, j, together);
+    }
+  }
+}
+
+/// The triangle is cut into runs of columns with equal areas. Each has results of its own, which are merged in order.
+template <Reduction kind, class T>
+void reduction_lower(const Job<T>& job, int threads) {
+  const Index n = job.entries.n, columns = job.first.cols, runs = std::clamp<Index>(n / 1000 * 2, 1, 32);
+  const auto start = [&](Index run) { return n - Index(double(n) * std::sqrt(1 - double(run) / double(runs))); };
+  const HostArray<double> shares("a product", n, 3 * columns * runs);
+  const auto share = [&](Index run, Index which) {
+    return Block{&shares[(3 * run + which) * columns * n], n, columns};
+  };
+  parallel_for(threads, runs, 1, [&](Index run, Index) {
+    std::fill_n(share(run, 0).data, 3 * columns * n, 0.0);
+    Job<T> own = job;
+    own.first = share(run, 0);
+    own.second = share(run, 1);
+    vectorised([&](auto) { reduce_lower_columns<kind>(own, start(run), start(run + 1), share(run, 2)); });
+  });
+  for_each_piece(threads, n, columns, [&](Index rhs, Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      double first = 0, second = 0, carry = 0;
+      for (Index run = 0; run < runs; ++run) {
+        merge_compensated<kind>(first, carry, share(run, 0)(i, rhs));
+        second += share(run, 1)(i, rhs);
+      }
+      job.first(i, rhs) = first;
+      job.second(i, rhs) = second;
+    }
+  });
 }
 
 template <Reduction kind, class T>
@@ -177,7 +217,11 @@ void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Bl
   const double* column_scale = (transposed ? matrix.row_scale : matrix.column_scale).get();
   with_values(matrix.entries, [&]<class T>(const T* values) {
     const Job<T> job{matrix.entries, values, transposed, row_scale, column_scale, X, first, second};
-    with_reduction(kind, [&](auto constant) { run<constant()>(job, threads); });
+    const bool lower = !matrix.entries.structure && (matrix.entries.lower || matrix.self_adjoint);
+    with_reduction(kind, [&](auto constant) {
+      lower ? reduction_lower<constant()>(job, threads_for_pass(matrix.entries, threads))
+            : run<constant()>(job, threads);
+    });
   });
 }
 

@@ -48,7 +48,8 @@ std::string Factoring::breakdown_at(Index equation) const {
   return equation < 0 ? "broke down" : fmt::format("broke down at {}", problem_.name(equation));
 }
 
-/// After float Cholesky has proved the matrix indefinite, so that double would fail too. False if LDL' may not follow.
+/// After float Cholesky has shown the matrix to be indefinite, so that double would fail too. False if LDL' may not
+/// follow.
 bool Factoring::skip_to_ldlt() {
   if (state_.attempts.back().method != Factorization::ldlt) return false;
   Attempt step = attempt();

@@ -199,7 +199,7 @@ void cpu_indefinite(const Record& record) {
       for (Index i = 0; i < size; ++i)
         for (Index at = K.offsets[i]; at < K.offsets[i + 1]; ++at) A(i, K.columns[at]) = K.values[at] / K.values[0];
       if (kind == "saddle point") A.submat(size, size, n - 1, n - 1).zeros();
-      if (kind == "shifted stiffness") A.diag() *= 0.9;
+      if (kind == "shifted stiffness") A.diag() = 0.9 * arma::abs(A.diag());  // positive, so Cholesky is tried
     }
     arma::mat factors;
     std::vector<int> pivots(n);

@@ -50,10 +50,10 @@ class FullFactors final : public HostFactors {
 
   /// LAPACK's info: zero, or one more than the equation whose pivot failed.
   int factor(const Work& work, int threads) {
+    if (method_ == Factorization::ldlt) return ldlt_.emplace(factors_.data(), n_, hermitian_).factor(kernels_, threads);
     const int cores = thread_count(threads);
     const BlasThreads scope(threads);
     const int width = std::max(384, int(1e7 * cores / n_ / sizeof(F)) * 8);
-    if (method_ == Factorization::ldlt) return ldlt_.emplace(factors_.data(), n_, hermitian_).factor(kernels_, width);
     Blocked<F> blocked(factors_.data(), n_, width);
     if (in_steps(work, kernels_, cores))
       return method_ == Factorization::lu ? blocked.getrf(pivots_.data()) : blocked.potrf();

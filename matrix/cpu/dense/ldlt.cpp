@@ -13,6 +13,7 @@ namespace {
 
 constexpr int block_size = 192;
 constexpr int rook_panel = 64;
+constexpr int fewest_rows_for_team = 400;
 
 /// Rook pivoting itself allows 2.8. Random matrices lose only the last few pivots of a block to this limit.
 constexpr double largest_multiplier = 8;
@@ -45,7 +46,7 @@ struct Ldlt<F>::PivotInverse {
 
 template <class F>
 Ldlt<F>::Ldlt(F* data, int n, bool hermitian)
-    : data_(data), n_(n), hermitian_(hermitian), pivots_(n), exchanges_(n), subdiagonal_(n) {}
+    : data_(data), n_(n), hermitian_(hermitian), pivots_(n), subdiagonal_(n) {}
 
 template <class F>
 F Ldlt<F>::mirror(F entry) const {
@@ -55,14 +56,22 @@ F Ldlt<F>::mirror(F entry) const {
 }
 
 template <class F>
-int Ldlt<F>::factor(Kernels kernels, int width) {
-  work_.resize(Index{n_} * std::min(n_ + 1, block_size));
-  std::vector<int> starts{0};
-  for (int k = 0, rook_until = kernels == Kernels::tuned && n_ > rook_panel ? 0 : n_; k < n_; k = starts.back()) {
+int Ldlt<F>::factor(Kernels kernels, int threads) {
+  team_ = thread_count(threads);
+  work_ = HostArray<F>("the factors' workspace", n_, std::min(n_ + 1, block_size));
+  struct Panel {
+    int first;
+    int end;
+    std::size_t later;  ///< the first exchange that has not reached it
+  };
+  std::vector<Panel> panels;
+  for (int k = 0, rook_until = kernels == Kernels::tuned && n_ > rook_panel ? 0 : n_; k < n_; k = panels.back().end) {
     checkpoint(1 - std::pow(1 - double(k) / n_, 3));
-    int done = k < rook_until ? 0 : eliminate_within_block(k, width);
+    int done = k < rook_until ? 0 : eliminate_within_block(k);
+    if (done == 0 && k >= rook_until && bring_partners(k)) done = eliminate_within_block(k);
     if (done == 0) {
       if (k >= rook_until) rook_until = k + block_size;
+      const BlasThreads scope(threads);
       const int rest = n_ - k;
       int info = 0;
       (hermitian_ ? lapack::lahef_rk<F> : lapack::lasyf_rk<F>)("L", &rest, &rook_panel, &done, at(k, k), &n_,
@@ -70,63 +79,125 @@ int Ldlt<F>::factor(Kernels kernels, int width) {
                                                                1);
       if (info != 0) return k + info;
     }
-    for (int i = k; i < k + done; ++i) exchanges_[i] = std::abs(pivots_[i] += pivots_[i] > 0 ? k : -k);
-    starts.push_back(k + done);
+    for (int i = k; i < k + done; ++i)
+      if (const int j = k + std::abs(pivots_[i]) - 1; j != i) exchanges_.push_back({i, j});
+    panels.push_back({k, k + done, exchanges_.size()});
   }
-  work_ = std::vector<F>();
-  for (std::size_t panel = 0; panel + 2 < starts.size(); ++panel) {  // each gets all the later exchanges at once
-    const int columns = starts[panel + 1] - starts[panel], first = starts[panel + 1] + 1, step = 1;
-    checkpoint();
-    lapack::laswp<F>(&columns, at(0, starts[panel]), &n_, &first, &n_, exchanges_.data(), &step);
-  }
+  work_ = {};
+  block_ = {};
+  parallel_for(n_ > fewest_rows_for_team ? team_ : 1, std::ssize(panels), 1, [&](Index panel, Index) {
+    const auto [first, end, later] = panels[panel];
+    for (int column = first; column < end; ++column)
+      for (const auto& [i, j] : std::span(exchanges_).subspan(later)) std::swap(*at(i, column), *at(j, column));
+  });
   return 0;
 }
 
-/// Returns how many columns from k on it has eliminated. If none, the matrix is as it was.
+/// Each of the block's first columns whose large entries lie below it takes the row of the largest into the block, in
+/// place of one of its last. Says whether any has.
 template <class F>
-int Ldlt<F>::eliminate_within_block(int k, int width) {
-  const int rest = n_ - k, size = std::min(block_size, rest), enough = std::min(size, rook_panel / 2);
-  std::vector<F> copy(Index{size} * size);
-  const MatrixView<F> block{copy.data(), size, size}, W{work_.data(), rest, size, n_};  // W = L D
-  for (int j = 0; j < size; ++j) std::copy(at(k + j, k + j), at(k + size, k + j), &block(j, j));
+bool Ldlt<F>::bring_partners(int k) {
+  const int end = k + block_size;
+  int place = end;
+  const auto size = [](F entry) { return std::abs(std::real(entry)) + std::abs(std::imag(entry)); };
+  for (int j = k; j < k + block_size / 2 && end < n_; ++j) {
+    const F* const partner = std::ranges::max_element(at(end, j), at(n_, j), {}, size);
+    if (!(size(*partner) > size(*at(j, j)))) continue;
+    exchanges_.push_back({--place, static_cast<int>(partner - at(0, j))});
+    exchange(k, n_, place, exchanges_.back()[1]);
+  }
+  block_.first = -1;
+  return place < end;
+}
+
+/// Factors a copy of the diagonal block at k, by itself.
+template <class F>
+void Ldlt<F>::search_block(int k) {
+  const int size = std::min(block_size, n_ - k);
+  block_.entries.resize(Index{size} * size);
+  for (Index j = 0; j < size; ++j) std::copy(at(k + j, k + j), at(k + size, k + j), &block_.entries[j + j * size]);
   int info = 0;
-  (hermitian_ ? lapack::hetf2_rk<F> : lapack::sytf2_rk<F>)("L", &size, block.data, &size, &subdiagonal_[k], &pivots_[k],
-                                                           &info, 1);
-  int count = info == 0 ? size : info - 1;
+  (hermitian_ ? lapack::hetf2_rk<F> : lapack::sytf2_rk<F>)("L", &size, block_.entries.data(), &size, &subdiagonal_[k],
+                                                           &pivots_[k], &info, 1);
+  block_.first = k;
+  block_.pivots = info == 0 ? size : info - 1;
+}
+
+// Returns how many columns from k on it has eliminated. If none, the matrix is as it was.
+//
+// Each task calls the BLAS on its own thread. The BLAS's threads would idle in the steps between the products, and then
+// spin on the cores that the checks want next.
+template <class F>
+int Ldlt<F>::eliminate_within_block(int k) {
+  const int rest = n_ - k, size = std::min(block_size, rest), enough = std::min(size, rook_panel / 2);
+  const int team = rest > fewest_rows_for_team ? team_ : 1;
+  const BlasThreads alone(1, team);
+  if (block_.first != k) search_block(k);
+  const MatrixView<F> block{block_.entries.data(), size, size}, W{work_.data(), rest, size, n_};  // W = L D
+  int count = block_.pivots;
   if (count < enough) return 0;
 
-  const auto divide = [&](int top, int bottom) {
-    const int rows = bottom - top;
+  const auto partner = [&](int j) { return k + std::abs(pivots_[k + j]) - 1; };
+  const auto divide = [&](Index top, Index bottom) {
+    const auto rows = static_cast<int>(bottom - top);
     const F one = 1;
     lapack::trsm<F>("R", "L", adjoint(), "U", &rows, &count, &one, block.data, &size, W.data + top, &n_, 1, 1, 1, 1);
   };
-  std::vector<int> order(size);
+  const int run = team > 4 ? 128 : 512;
+  const auto for_rows_below = [&](const auto& visit) {
+    parallel_for(team, rest - size, run, [&](Index begin, Index end) { visit(size + begin, size + end); });
+  };
+  std::vector<int> order(size), bounded((rest - size) / run + 1, count);
   std::iota(order.begin(), order.end(), k);
-  for (int j = 0; j < count; ++j) {
-    std::swap(order[j], order[std::abs(pivots_[k + j]) - 1]);
-    std::copy(at(k + size, order[j]), at(n_, order[j]), &W(0, j) + size);
-  }
-  divide(size, rest);
-  count = bounded_pivots(k, count, block, {W.data + size, rest - size, size, n_});
+  for (int j = 0; j < count; ++j) std::swap(order[j], order[partner(j) - k]);
+  for_rows_below([&](Index top, Index bottom) {
+    for (int j = 0; j < count; ++j) std::copy(at(k + top, order[j]), at(k + bottom, order[j]), &W(top, j));
+    divide(top, bottom);
+    bounded[(top - size) / run] = bounded_pivots(k, count, block, {W.data + top, bottom - top, size, n_});
+  });
+  count = std::ranges::min(bounded);
   if (count < enough) return 0;
 
-  for (int j = 0; j < count; ++j) exchange(k, k + j, k + std::abs(pivots_[k + j]) - 1);
-  for (int j = 0; j < count; ++j) std::copy(at(k + count, k + j), at(k + size, k + j), &W(0, j) + count);
-  divide(count, size);
-  for (int j = 0; j < count;) {
-    const PivotInverse inverse(*this, k + j, &block(j, j), size);
-    const F* const w = &W(0, j);
-    for (int which = 0; which < inverse.size; ++which, ++j) {
-      F* const L = at(k, k + j);
-      std::copy(&block(j, j), &block(0, j) + count, L + j);
-      for (int i = count; i < rest; ++i) L[i] = inverse.multiplier(w, n_, i, which);
+  const auto write_multipliers = [&](Index top, Index bottom) {
+    for (int j = 0; j < count;) {
+      const PivotInverse inverse(*this, k + j, &block(j, j), size);
+      const F* const w = &W(0, j);
+      for (int which = 0; which < inverse.size; ++which, ++j) {
+        F* const L = at(k, k + j);
+        for (Index i = top; i < bottom; ++i) L[i] = inverse.multiplier(w, n_, i, which);
+      }
     }
+  };
+  for (int j = 0; j < count; ++j) exchange(k, k + size, k + j, partner(j));
+  for (int j = 0; j < count; ++j) {
+    std::copy(&block(j, j), &block(0, j) + count, at(k + j, k + j));
+    std::copy(at(k + count, k + j), at(k + size, k + j), &W(0, j) + count);
   }
-  for (int left = k + count; left < n_; left += width) {
-    checkpoint();
-    update(k, count, W, left, std::min(n_, left + width), n_);
-  }
+  divide(count, size);
+  write_multipliers(count, size);
+  for_rows_below([&](Index top, Index bottom) {
+    for (int j = 0; j < count && count < size; ++j)  // only the columns that stay have any need of it
+      if (partner(j) != k + j) std::swap_ranges(at(k + top, k + j), at(k + bottom, k + j), at(k + top, partner(j)));
+    write_multipliers(top, bottom);
+  });
+  update_rest(k, count, W, team);
   return count;
+}
+
+/// By squares. The first holds the next block, which is searched while the others are updated.
+template <class F>
+void Ldlt<F>::update_rest(int k, int depth, MatrixView<const F> W, int team) {
+  const int first = k + depth, rest = n_ - first;
+  const int side = std::clamp(int(rest / std::sqrt(8.0 * team)) / 48 * 48 + 48, block_size, 1536);
+  std::vector<std::array<int, 2>> corners;
+  for (int left = first; left < n_; left += side)
+    for (int top = left; top < n_; top += side) corners.push_back({top, left});
+  std::ranges::stable_partition(corners, [&](auto at) { return at[0] == first || at[0] != at[1]; });  // small ones last
+  parallel_for(team, std::ssize(corners), 1, [&](Index task, Index) {
+    const auto [top, left] = corners[task];
+    update(k, depth, W, top, std::min(n_, top + side), left, std::min(n_, left + side));
+    if (task == 0) search_block(first);
+  });
 }
 
 /// How many of the first `count` pivots give the rows of W no large multiplier.
@@ -145,37 +216,39 @@ int Ldlt<F>::bounded_pivots(int k, int count, MatrixView<const F> block, MatrixV
   return count;
 }
 
-/// Rows and columns i <= j, in the columns from k on.
+/// Rows and columns i <= j, within the square [k, end).
 template <class F>
-void Ldlt<F>::exchange(int k, int i, int j) {
+void Ldlt<F>::exchange(int k, int end, int i, int j) {
   if (i == j) return;
   for (int left = k; left < i; ++left) std::swap(*at(i, left), *at(j, left));
   std::swap(*at(i, i), *at(j, j));
   for (int between = i + 1; between < j; ++between)
     *at(between, i) = mirror(std::exchange(*at(j, between), mirror(*at(between, i))));
   *at(j, i) = mirror(*at(j, i));
-  std::swap_ranges(at(j + 1, i), at(n_, i), at(j + 1, j));
+  std::swap_ranges(at(j + 1, i), at(end, i), at(j + 1, j));
 }
 
-/// Subtracts L W' from the columns [left, right), down to row `bottom`. A triangle is halved until what its square
-/// wastes is slight.
+/// Subtracts L W' from a square. One on the diagonal is halved until what it wastes above that is slight.
 template <class F>
-void Ldlt<F>::update(int k, int depth, MatrixView<const F> W, int left, int right, int bottom) {
-  const int columns = right - left, top = columns <= overhang ? left : right, rows = bottom - top;
+void Ldlt<F>::update(int k, int depth, MatrixView<const F> W, int top, int bottom, int left, int right) {
+  const int rows = bottom - top, columns = right - left;
   const F minus_one = -1, one = 1;
-  if (rows > 0)
-    lapack::gemm<F>("N", adjoint(), &rows, &columns, &depth, &minus_one, at(top, k), &n_, &W(left - k, 0), &n_, &one,
-                    at(top, left), &n_, 1, 1);
-  if (top == left) return;
+  if (top > left || columns <= overhang)
+    return lapack::gemm<F>("N", adjoint(), &rows, &columns, &depth, &minus_one, at(top, k), &n_, &W(left - k, 0), &n_,
+                           &one, at(top, left), &n_, 1, 1);
   const int middle = left + columns / 48 * 24;
-  update(k, depth, W, left, middle, right);
-  update(k, depth, W, middle, right, right);
+  update(k, depth, W, top, middle, left, middle);
+  update(k, depth, W, middle, bottom, left, middle);
+  update(k, depth, W, middle, bottom, middle, right);
 }
 
 template <class F>
 void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
-  const int columns = static_cast<int>(Y.cols), first = 1, forward = 1, backward = -1;
-  lapack::laswp<F>(&columns, Y.data, &n_, &first, &n_, exchanges_.data(), &forward);
+  const auto exchange_rows = [&](const auto& exchanges) {
+    for (Index column = 0; column < Y.cols; ++column)
+      for (const auto& [i, j] : exchanges) std::swap(Y(i, column), Y(j, column));
+  };
+  exchange_rows(exchanges_);
   solve_triangle<F>({data_, n_, true, 'N', true}, Y, kernels, threads);
   std::vector<PivotInverse> inverses;
   for (int i = 0; i < n_; i += inverses.back().size) inverses.emplace_back(*this, i, at(i, i), n_);
@@ -185,7 +258,7 @@ void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
       for (int i = 0; i < size; ++i) *y++ = entries[i][0] * top + entries[i][1] * bottom;
     }
   solve_triangle<F>({data_, n_, false, *adjoint(), true}, Y, kernels, threads);
-  lapack::laswp<F>(&columns, Y.data, &n_, &first, &n_, exchanges_.data(), &backward);
+  exchange_rows(std::vector(exchanges_.rbegin(), exchanges_.rend()));
 }
 
 template <class F>

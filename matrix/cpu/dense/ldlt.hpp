@@ -2,13 +2,16 @@
 //
 // Pivots are sought within a diagonal block, so the rows below it need only matrix products. Those rows are tested
 // afterwards: the pivots before the first large multiplier stand, and the rest join the next block. Where a block
-// yields too few, as in [[0, B], [B', 0]], LAPACK's rook pivoting searches the whole matrix. Either way L is bounded
-// and no pivot is perturbed, so D has the inertia of A.
+// yields too few, as in [[0, B], [B', 0]], it takes in the rows of its largest entries. If that fails too, LAPACK's
+// rook pivoting searches the whole matrix. Either way L is bounded and no pivot is perturbed, so D has the inertia of
+// A.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "matrix/backend/engine.hpp"
+#include "matrix/base/memory.hpp"
 #include "matrix/cpu/lapack.hpp"
 
 namespace gusset::detail::cpu {
@@ -22,8 +25,8 @@ class Ldlt {
   /// Works in place on the lower triangle of the n x n matrix at `data`.
   Ldlt(F* data, int n, bool hermitian);
 
-  /// Returns LAPACK's info. One update takes at most `width` columns. The vendor's kernels search the whole matrix.
-  int factor(Kernels kernels, int width);
+  /// Returns LAPACK's info. The vendor's kernels search the whole matrix.
+  int factor(Kernels kernels, int threads);
 
   /// In place, for columns of n entries with no gaps.
   void solve(MatrixView<F> Y, Kernels kernels, int threads) const;
@@ -37,18 +40,30 @@ class Ldlt {
   F mirror(F entry) const;
   const char* adjoint() const { return hermitian_ && ComplexScalar<F> ? "C" : "T"; }
 
-  int eliminate_within_block(int k, int width);
+  void search_block(int k);
+  bool bring_partners(int k);
+  int eliminate_within_block(int k);
   int bounded_pivots(int k, int count, MatrixView<const F> block, MatrixView<const F> W) const;
-  void exchange(int k, int i, int j);
-  void update(int k, int depth, MatrixView<const F> W, int left, int right, int bottom);
+  void exchange(int k, int end, int i, int j);
+  void update_rest(int k, int depth, MatrixView<const F> W, int team);
+  void update(int k, int depth, MatrixView<const F> W, int top, int bottom, int left, int right);
 
   F* data_;
   int n_;
   bool hermitian_;
-  std::vector<int> pivots_;     ///< as sytrf_rk's: from one, and negative for both rows of a block of two
-  std::vector<int> exchanges_;  ///< their magnitudes
-  std::vector<F> subdiagonal_;  ///< of D, whose diagonal is in the place of L's
-  std::vector<F> work_;
+  std::vector<int> pivots_;                    ///< as sytrf_rk's: negative for both rows of a block of two
+  std::vector<std::array<int, 2>> exchanges_;  ///< of rows, in turn: P
+  std::vector<F> subdiagonal_;                 ///< of D, whose diagonal is in the place of L's
+
+  /// The factors of a diagonal block, and how many of its pivots are not zero.
+  struct Block {
+    std::vector<F> entries;
+    int first = -1;
+    int pivots = 0;
+  };
+  Block block_;
+  HostArray<F> work_;
+  int team_ = 1;
 };
 
 }  // namespace gusset::detail::cpu

@@ -97,12 +97,88 @@ void solve_by_blocks(const Triangle<F>& T, MatrixView<F> Y, int threads) {
   });
 }
 
+// ---- One or two columns, for which the triangle is read once, where it lies ----
+
+/// A task takes so many rows.
+constexpr int few_rows = 256;
+
+/// Y(own) -= T(own, solved) Y(solved).
+template <int columns, class F>
+void subtract_in_place(const Triangle<F>& T, Rows<F> own, Rows<F> solved, MatrixView<F> Y) {
+  const Index n = T.n, end = solved.first + solved.count;
+  const F* const x[] = {&Y(0, 0), &Y(0, columns - 1)};
+  if (T.operation != 'N') {
+    for (Index i = own.first; i < own.first + own.count; ++i) {
+      const F* const row = T.data + i * n;
+      F first = 0, second = 0;
+#pragma omp simd reduction(+ : first, second) simdlen(128 / sizeof(F))
+      for (Index k = solved.first; k < end; ++k) {
+        first += row[k] * x[0][k];
+        if (columns == 2) second += row[k] * x[1][k];
+      }
+      Y(i, 0) -= first;
+      if (columns == 2) Y(i, 1) -= second;
+    }
+    return;
+  }
+  alignas(64) F sums[columns][few_rows] = {};
+  const auto add = [&]<int together>(Index k, Width<together>) {
+    const F* const entries = T.data + own.first + k * n;
+#pragma omp simd
+    for (Index i = 0; i < own.count; ++i)
+      for (int j = 0; j < columns; ++j) {
+        F sum = 0;
+#pragma GCC unroll 8
+        for (int c = 0; c < together; ++c) sum += entries[i + c * n] * x[j][k + c];
+        sums[j][i] += sum;
+      }
+  };
+  Index k = solved.first;
+  for (; k + 8 <= end; k += 8) add(k, Width<8>{});
+  for (; k < end; ++k) add(k, Width<1>{});
+  for (int j = 0; j < columns; ++j)
+    for (Index i = 0; i < own.count; ++i) Y(own.first + i, j) -= sums[j][i];
+}
+
+template <int columns, class F>
+void solve_in_place(const Triangle<F>& T, MatrixView<F> Y, int threads) {
+  std::atomic<Index> done{0};
+  pipelined_for(T.n > 1536 ? threads : 1, T.n, few_rows, [&](Index top, Index bottom) {
+    const FlushSubnormals flush;
+    vectorised([&](auto) {
+      for (Index begin = 0, end = 0; begin < top; begin = end) {
+        end = std::max(top - few_rows, begin + few_rows);
+        while (done.load(std::memory_order_acquire) < end) std::this_thread::yield();
+        subtract_in_place<columns, F>(T, {T, top, bottom}, {T, begin, end}, Y);
+      }
+      for (Index begin = top; begin < bottom; begin += 16) {
+        const Index end = std::min(bottom, begin + 16);
+        for (Index place = begin; place < end; ++place) {
+          const Index i = Rows<F>(T, place, place + 1).first;
+          const Rows<F> earlier(T, begin, place);
+          const auto entry = [&](Index k) { return T.data[T.operation == 'N' ? i + k * T.n : k + i * T.n]; };
+          for (int j = 0; j < columns; ++j) {
+            F sum = 0;
+            for (Index k = earlier.first; k < earlier.first + earlier.count; ++k) sum += entry(k) * Y(k, j);
+            Y(i, j) = (Y(i, j) - sum) / (T.unit_diagonal ? 1 : entry(i));
+          }
+        }
+        subtract_in_place<columns, F>(T, {T, end, bottom}, {T, begin, end}, Y);
+      }
+    });
+    done.store(bottom, std::memory_order_release);
+  });
+}
+
 }  // namespace
 
 template <class F>
 void solve_triangle(const Triangle<F>& T, MatrixView<F> Y, Kernels kernels, int threads) {
-  if constexpr (!ComplexScalar<F>)
+  if constexpr (!ComplexScalar<F>) {
     if (kernels == Kernels::tuned && Y.cols > 2 && Y.rows * Y.cols > 6000) return solve_by_blocks(T, Y, threads);
+    if (kernels == Kernels::tuned && T.n > 1536 && Y.cols > 0)
+      return Y.cols == 1 ? solve_in_place<1>(T, Y, threads) : solve_in_place<2>(T, Y, threads);
+  }
   const char* const stored = T.lower == (T.operation == 'N') ? "L" : "U";
   const char* const diagonal = T.unit_diagonal ? "U" : "N";
   const int columns = static_cast<int>(Y.cols), stride = static_cast<int>(Y.stride), step = 1;

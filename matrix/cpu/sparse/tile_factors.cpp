@@ -5,6 +5,7 @@
 // order, so the factors are the same for any number of threads.
 #include <array>
 #include <atomic>
+#include <limits>
 #include <thread>
 #include <utility>
 
@@ -33,6 +34,7 @@ class TileFactors final : public HostFactors {
   Index factor(const ScaledMatrix& matrix, const FactorOptions& options, int threads) {
     std::vector<std::atomic<State>> states(layout_.rows());
     std::vector<Index> failures(layout_.rows(), -1);
+    std::atomic<bool> broken{false};
     const int team = layout_.flops > 2e7 ? threads : 1;
     pipelined_for(team, layout_.rows(), 1, [&](Index ticket, Index) {
       const Tile row = layout_.schedule[ticket];
@@ -42,10 +44,12 @@ class TileFactors final : public HostFactors {
         states[row] = State::failed;
         throw;
       }
+      if (broken && !matrix.entries.structure) return states[row].store(State::failed);  // it needs every earlier row
       const FlushSubnormals flush;
       expand(matrix, options, row);
       const bool reached = eliminate(row, states);
       const int bad = reached ? factor_diagonal(row) : -1;
+      if (bad >= 0) broken = true;
       if (bad >= 0) failures[row] = Index{row} * tile_size + bad;
       states[row].store(reached && bad < 0 ? State::done : State::failed, std::memory_order_release);
     });
@@ -54,6 +58,13 @@ class TileFactors final : public HostFactors {
     if (!indefinite_)
       parallel_for(team, layout_.rows(), 16, [&](Index begin, Index end) { invert_diagonals(begin, end); });
     return -1;
+  }
+
+  /// Whether the Cholesky pivot that failed there is far more negative than rounding, magnified by the smallest earlier
+  /// one, would have made it.
+  bool is_plainly_negative(Index place) const {
+    const double least = place == 0 ? 1 : *std::min_element(pivots_.begin(), pivots_.begin() + place);
+    return -pivots_[place] * least > 1e3 * std::numeric_limits<F>::epsilon();
   }
 
   Index bytes() const override { return memory_->bytes(); }
@@ -298,8 +309,9 @@ Factored factor_tiles(const ScaledMatrix& matrix, const FactorOptions& options, 
     auto factors = std::make_shared<TileFactors<F>>(
         options, memory.take(Index{sizeof(F)} * tile_entries * options.symbolic->tiles->tiles()));
     const Index failed = factors->factor(matrix, options, threads);
-    if (failed >= 0) return {nullptr, options.symbolic->tiles->order.equation[std::min(failed, matrix.entries.n - 1)]};
-    return {factors};
+    if (failed < 0) return {factors};
+    return {.failed_equation = options.symbolic->tiles->order.equation[std::min(failed, matrix.entries.n - 1)],
+            .indefinite = options.rough && !matrix.entries.structure && factors->is_plainly_negative(failed)};
   });
 }
 

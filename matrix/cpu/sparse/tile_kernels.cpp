@@ -82,8 +82,8 @@ template <class F, int width, int panel>
 int factor_triangle(F* l, double* pivots) {
   for (int j = 0; j < width; ++j) {
     const F pivot = l[j + j * panel];
-    if (!(pivot > 0)) return j;
     pivots[j] = pivot;
+    if (!(pivot > 0)) return j;
     const F reciprocal = l[j + j * panel] = 1 / std::sqrt(pivot);
     for (int i = j + 1; i < width; ++i) l[i + j * panel] *= reciprocal;
     for (int later = j + 1; later < width; ++later)

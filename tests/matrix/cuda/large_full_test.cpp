@@ -80,6 +80,18 @@ void check_large(const std::string& backend, Kind kind) {
 
 Block beam(const std::string& backend) { return backend == "cuda" ? Block{4, 4, 55} : Block{2, 2, 21}; }
 
+void check_shifted_stiffness(const std::string& backend) {
+  Dense A = Block{8, 8, 17}.clamped().dense();
+  for (Index i = 0; i < A.rows; ++i) A(i, i) *= 0.99;
+  const Choice choice = choice_of(backend, Kind::indefinite, Precision::mixed);
+  FullMat<double> K = borrow(A, choice);
+  const Dense b = loads(A.rows);
+  const Dense x = solve(K, b);
+  CHECK(backward_error(A, x, b) <= K.report().tolerance);
+  CHECK(K.report().factorization == Factorization::ldlt);
+  CHECK_MESSAGE(K.report().precision == Precision::mixed, K.report().fallback.value_or(""));
+}
+
 }  // namespace
 
 BACKEND_TEST("full matrices of many tiles solve any number of columns, transposed too, and repeat their bits") {
@@ -99,6 +111,30 @@ TEST_CASE("a large indefinite matrix solves any number of columns and repeats it
 }
 BACKEND_TEST("a large general matrix solves any number of columns and repeats its bits") {
   check_large(backend, Kind::general);
+}
+
+// There is a panel of two blocks, then whole ones, then the rest.
+TEST_CASE("Cholesky in panels solves, has the determinant, and names a negative pivot in any block" *
+          doctest::test_suite("cuda")) {
+  const Index n = quick() ? 5201 : 8301;
+  Dense A = random_full(Kind::definite, n);
+  const Dense b = loads(n);
+  for (const Precision precision : {Precision::single, Precision::double_}) {
+    Choice choice = choice_of("cuda", Kind::definite, precision);
+    choice.settings.symmetry = Symmetry::positive_definite;
+    FullMat<double> K = borrow(A, choice);
+    CHECK(backward_error(A, solve(K, b), b) <= K.report().tolerance);
+    CHECK(K.report().iterations == 0);
+    if (precision == Precision::single || quick()) continue;
+    choice.settings.kernels = Kernels::vendor;
+    CHECK(K.log_det() == doctest::Approx(borrow(A, choice).log_det()).epsilon(1e-12));
+    for (const Index place : {Index{700}, Index{1500}, n - 1}) {
+      const double kept = std::exchange(A(place, 0), 2 * A(0, 0));
+      K.entries_changed();
+      require_error<InputError>([&] { solve(K, b); }, {"equation " + std::to_string(place) + " is negative"});
+      A(place, 0) = kept;
+    }
+  }
 }
 
 BACKEND_TEST("the determinant of a large full matrix is the vendor's") {
@@ -184,15 +220,10 @@ BACKEND_TEST_IN("load", "cuda-load", "a factorization that starts during the upl
 }
 
 TEST_CASE("a stiffness that is shifted past a few modes keeps float factors" * doctest::test_suite("cuda")) {
-  Dense A = Block{8, 8, 17}.clamped().dense();
-  for (Index i = 0; i < A.rows; ++i) A(i, i) *= 0.99;
-  const Choice choice = choice_of("cuda", Kind::indefinite, Precision::mixed);
-  FullMat<double> K = borrow(A, choice);
-  const Dense b = loads(A.rows);
-  const Dense x = solve(K, b);
-  CHECK(backward_error(A, x, b) <= K.report().tolerance);
-  CHECK(K.report().factorization == Factorization::ldlt);
-  CHECK_MESSAGE(K.report().precision == Precision::mixed, K.report().fallback.value_or(""));
+  check_shifted_stiffness("cuda");
+}
+TEST_CASE("a shifted stiffness keeps float factors on the CPU too" * doctest::test_suite("cpu")) {
+  check_shifted_stiffness("cpu");
 }
 
 TEST_CASE("device failures on the tensor cores leak nothing" * doctest::test_suite("cuda-load")) {

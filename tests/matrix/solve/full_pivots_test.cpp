@@ -122,7 +122,7 @@ void check_shapes(const std::string& backend, std::initializer_list<Index> sizes
 }  // namespace
 
 TEST_CASE("full factors are stable and have the inertia, wherever pivots fail" * doctest::test_suite("cpu")) {
-  check_shapes("cpu", {66, 192, 198, 444}, 402);
+  check_shapes("cpu", {66, 192, 198, 444, 1002}, 402);
 }
 
 TEST_CASE("full factors on the GPU are stable and have the inertia, wherever pivots fail" *

@@ -173,14 +173,30 @@ TEST_SUITE("cuda") {
   }
 }
 
-// In a suite of its own, since other tests leave static matrices alive.
+namespace {
+
+std::unique_ptr<MetaMat<double>> factor_and_drop(Index n) {
+  FullMatCUDA<double> K(n, {.precision = Precision::double_});
+  for (Index i = 0; i < n; ++i) K.add(i, i, 2);
+  K.factorize();
+  return K.clone();
+}
+
+}  // namespace
+
+// In a suite of their own, since other tests leave static matrices alive.
+TEST_CASE("memory that is kept for one size serves another when the card is full" * doctest::test_suite("cuda-pool")) {
+  const auto user = factor_and_drop(7000);
+  factor_and_drop(12'000);
+  std::size_t free = 0, total = 0;
+  REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
+  void* rest = nullptr;
+  REQUIRE(cudaMalloc(&rest, free - 200'000'000) == cudaSuccess);
+  const std::unique_ptr<void, decltype(&cudaFree)> owner(rest, cudaFree);
+  CHECK(solve(*factor_and_drop(11'000), loads(11'000))(5) == doctest::Approx(loads(11'000)(5) / 2));
+}
+
 TEST_CASE("the last matrix hands its memory back to the card" * doctest::test_suite("cuda-pool")) {
-  const auto factor_and_drop = [](Index n) {
-    FullMatCUDA<double> K(n, {.precision = Precision::double_});
-    for (Index i = 0; i < n; ++i) K.add(i, i, 2);
-    K.factorize();
-    return K.clone();
-  };
   std::size_t before = 0, after = 0, total = 0;
   factor_and_drop(7000);  // starts the libraries
   REQUIRE(cudaMemGetInfo(&before, &total) == cudaSuccess);

@@ -1,4 +1,4 @@
-// The CPU's own products and substitutions for many columns of a full matrix, at sizes that cut through their blocks.
+// The CPU's own checks, products and substitutions for a full matrix, at sizes that cut through their blocks.
 #include "matrix/backend/backend.hpp"
 #include "matrix/cpu/vectorised.hpp"
 #include "tests/support/checks.hpp"
@@ -51,6 +51,38 @@ void check_product(detail::Entries entries, bool transposed) {
   }
 }
 
+/// With no large diagonal unless it must be definite, so rows move.
+Problem random_problem(Kind kind, Index n) {
+  Dense entries = Random(n).dyadic(n, n);
+  for (Index j = 0; j < n && kind != Kind::general; ++j)
+    for (Index i = 0; i < j; ++i) entries(i, j) = entries(j, i);
+  for (Index i = 0; i < n && kind == Kind::definite; ++i) entries(i, i) = 4 * std::round(std::sqrt(n));
+  return {kind, entries};
+}
+
+template <class T>
+void check_lone_defects(detail::Scalar scalar) {
+  constexpr Index n = 203;
+  Array<T> A(random_problem(Kind::indefinite, n).dense());
+  const auto engine = detail::find_backend("cpu").engine({});
+  const auto defects = [&] {
+    const detail::Entries entries{.n = n, .scalar = scalar, .values = A.values.data(), .stride = n};
+    return engine->check_entries({entries, nullptr, nullptr, nullptr}, detail::Check::symmetric).found;
+  };
+  REQUIRE(defects().asymmetric == detail::nowhere);
+  Random random(1);
+  for (int trial = 0; trial < 100; ++trial) {
+    const Index j = random.below(n - 1), i = j + 1 + random.below(n - 1 - j);
+    T &below = A.values[i + j * n], &above = A.values[j + i * n];
+    const T kept = below;
+    (trial % 2 == 0 ? below : above) += 1;
+    REQUIRE(defects().asymmetric == detail::Position(i + j * n));
+    below = above = INFINITY;
+    REQUIRE(defects().not_finite == detail::Position(i + j * n));
+    below = above = kept;
+  }
+}
+
 }  // namespace
 
 TEST_SUITE("cpu") {
@@ -74,6 +106,52 @@ TEST_SUITE("cpu") {
     });
   }
 
+  TEST_CASE("one entry that spoils a symmetric matrix is found wherever it lies") {
+    for_each_vector_width([] {
+      check_lone_defects<double>(detail::Scalar::double_);
+      check_lone_defects<float>(detail::Scalar::float_);
+    });
+  }
+
+  TEST_CASE("a product with one triangle is that with the whole matrix") {
+    for (const Index n : {1, 6, 2003}) {
+      Dense A = random_problem(Kind::indefinite, n).dense(), X = loads(n, 3);
+      const auto engine = detail::find_backend("cpu").engine({.threads = 3});
+      Random random(n);
+      const auto scales = random_scales(*engine, n, random);
+      const auto product = [&](bool lower) {
+        Dense both(n, 6);
+        const detail::Entries entries{.n = n, .values = A.values.data(), .stride = n, .lower = lower};
+        engine->reduce_rows({entries, nullptr, scales, scales}, detail::Reduction::product, false, block_of(X),
+                            block_of(both).columns(0, 3), block_of(both).columns(3, 3));
+        return both;
+      };
+      const Dense expected = product(false);
+      for (Index j = 1; j < n; ++j) std::fill_n(&A(0, j), j, NAN);
+      for_each_vector_width([&] { REQUIRE(product(true) == expected); });
+    }
+  }
+
+  TEST_CASE("one or two columns on large full factors need no refinement") {
+    constexpr Index n = 1571;
+    for (const Kind kind : {Kind::definite, Kind::indefinite, Kind::general}) {
+      const Config<double> config{
+          {.settings = {.backend = "cpu", .storage = Storage::full, .precision = Precision::double_, .threads = 3},
+           .kind = kind}};
+      INFO(config.describe());
+      const Problem A = random_problem(kind, n);
+      const auto K = config.assemble(A);
+      for_each_vector_width([&] {
+        for (const Index columns : {1, 2}) {
+          require_solves(config, *K, A, loads(n, columns));
+          REQUIRE(K->report().iterations == 0);
+          if (kind == Kind::general) require_solves_transposed(config, *K, A, loads(n, columns));
+          REQUIRE(K->report().iterations == 0);
+        }
+      });
+    }
+  }
+
   TEST_CASE("many columns on full factors need no refinement") {
     for_each_vector_width([] {
       for (const Kind kind : {Kind::definite, Kind::indefinite, Kind::general})
@@ -83,12 +161,7 @@ TEST_SUITE("cpu") {
               {.settings = {.backend = "cpu", .storage = Storage::full, .precision = precision, .threads = 3},
                .kind = kind}};
           INFO(config.describe());
-          Random random(n);
-          Dense entries = random.dyadic(n, n);  // with no large diagonal unless it must be definite, so rows move
-          for (Index j = 0; j < n && kind != Kind::general; ++j)
-            for (Index i = 0; i < j; ++i) entries(i, j) = entries(j, i);
-          for (Index i = 0; i < n && kind == Kind::definite; ++i) entries(i, i) = 4 * std::round(std::sqrt(n));
-          const Problem A(kind, entries);
+          const Problem A = random_problem(kind, n);
           const auto K = config.assemble(A);
           const Dense B = loads(n, kind == Kind::general ? 901 : 103);  // the first is work enough for a team
           require_solves(config, *K, A, B);
