@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matrix/cuda/device.cuh"
+#include "matrix/cuda/size_bits.cuh"
 
 namespace gusset::detail::cuda {
 
@@ -87,19 +88,6 @@ template <class R>
 __device__ Complex<R> square_root(Complex<R> z) {
   const R large = sqrt(hypot(z.re, z.im) / 2 + fabs(z.re) / 2), small = z.im / (2 * large);
   return z.re >= 0 ? Complex<R>(large, small) : Complex<R>(small, large);
-}
-
-/// The leading bits of the magnitude, or of the larger part's. They order as it does, with a NaN above every number.
-__device__ inline unsigned size_bits(float x) { return __float_as_uint(x) & 0x7fffffff; }
-__device__ inline unsigned size_bits(double x) { return unsigned(__double2hiint(x)) & 0x7fffffff; }
-template <class R>
-__device__ unsigned size_bits(Complex<R> z) {
-  return max(size_bits(z.re), size_bits(z.im));
-}
-
-template <class R>
-__device__ R size_from(unsigned bits) {
-  return sizeof(R) == 4 ? R(__uint_as_float(bits)) : R(__hiloint2double(int(bits), 0));
 }
 
 template <std::floating_point R>

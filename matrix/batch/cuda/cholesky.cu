@@ -78,14 +78,14 @@ __global__ __launch_bounds__(Team::most_threads) void factor(Array A, Index coun
       const R scale = rsqrt(pivot);
       const T l = own == c ? from_parts<T>(pivot * scale) : a[c] * scale;
       if (own == c) own_pivot = pivot;
-      largest = max(largest, leading_bits(pivot));
+      largest = max(largest, size_bits(pivot));
       if (own >= c) row[(left + c) * stride] = l;
 #pragma unroll
       for (int r = c + 1; r < width; ++r) a[r] = less_product(a[r], l * scale, column[r]);
     }
   }
   const Pivot<R> own{own_pivot, diagonal};
-  const bool doubted = active && (!(own_pivot > 0) || is_doubtful(own, from_leading_bits<R>(largest)));
+  const bool doubted = active && (!(own_pivot > 0) || is_doubtful(own, size_from<R>(largest)));
   const bool tainted = active && taint != 0;
   if (!any_in_step<Team>(doubted || tainted)) return;
   if (tainted) report(verdicts, k, Status::not_finite);

@@ -3,6 +3,7 @@
 
 #include "matrix/batch/cuda/team.cuh"
 #include "matrix/batch/rounding.hpp"
+#include "matrix/cuda/size_bits.cuh"
 
 namespace gusset::detail::batched::gpu {
 
@@ -48,18 +49,5 @@ constexpr std::size_t work_bytes(unsigned threads) {
 
 /// A stride fits in 31 bits. Told so, the compiler finds an address in fewer instructions.
 __device__ inline Index narrow_stride(const Array& A) { return unsigned(A.stride); }
-
-/// The leading bits of a magnitude, which compare as integers. NaN and Inf are the greatest.
-__device__ inline unsigned leading_bits(float value) { return __float_as_uint(value) & 0x7fffffff; }
-__device__ inline unsigned leading_bits(double value) { return __double2hiint(value) & 0x7fffffff; }
-template <class R>
-__device__ unsigned leading_bits(Complex<R> value) {
-  return max(leading_bits(value.re), leading_bits(value.im));
-}
-
-template <class R>
-__device__ R from_leading_bits(unsigned bits) {
-  return sizeof(R) == 4 ? R(__uint_as_float(bits)) : R(__hiloint2double(int(bits), 0));
-}
 
 }  // namespace gusset::detail::batched::gpu

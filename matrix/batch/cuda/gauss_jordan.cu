@@ -79,7 +79,7 @@ __global__ __launch_bounds__(Team::most_threads, least_blocks<T, width>) void in
     const T scale = reciprocal(line[0]);
     const T multiplier = lane == chosen ? T{} : a[0] * scale;
     least = fmin(least, magnitude(line[0]));
-    largest = max(largest, leading_bits(line[0]));
+    largest = max(largest, size_bits(line[0]));
     if (lane == chosen) own_scale = scale;
 #pragma unroll
     for (int c = 1; c < width; ++c) a[c - 1] = less_product(a[c], multiplier, line[c]);
@@ -94,7 +94,7 @@ __global__ __launch_bounds__(Team::most_threads, least_blocks<T, width>) void in
     (inverse + own_step)[unsigned(column) * narrow_stride(X)] = entry;
     sensitivity += magnitude(entry) * sizes[slot][column][own_step];
   };
-  if (k < count && least > 0 && least <= doubtful_ratio<R> * from_leading_bits<R>(largest)) {
+  if (k < count && least > 0 && least <= doubtful_ratio<R> * size_from<R>(largest)) {
     // X lends its room to the factors. Meanwhile the row waits in local memory, and leaves the registers free.
     T kept[width];
 #pragma unroll

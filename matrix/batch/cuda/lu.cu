@@ -92,7 +92,7 @@ __global__ __launch_bounds__(Team::most_threads) void factor(Array A, Array pivo
 #pragma unroll
     for (int c = 0; c < width; ++c) {
       if (!active || left + c >= n) continue;
-      largest = max(largest, leading_bits(a[c]));
+      largest = max(largest, size_bits(a[c]));
       target[c * stride] = a[c];
     }
     if (last) break;
@@ -111,7 +111,7 @@ __global__ __launch_bounds__(Team::most_threads) void factor(Array A, Array pivo
 
   // Multipliers are at most about one, so only a pivot that is small beside the largest entry can fail or be doubtful.
   Team::sync();
-  const R bound = from_leading_bits<R>(unsigned(Team::max(largest)));
+  const R bound = size_from<R>(unsigned(Team::max(largest)));
   constexpr R least_share = (is_complex<T> ? 4 : 1) * doubtful_share<R>;
   const R share = Team::whole_block ? fmax(4 * steps * pivot_noise<R>(most_own_rows), least_share) : least_share;
   const bool has_pivot = active && place < steps;

@@ -2,9 +2,11 @@
 // comes, so they need not have reached the device before then.
 //
 // The tile kernel factors each diagonal block and inverts its factor, in double. That runs beside the last panel's
-// update, and makes the rest of the panel a matrix product too.
+// update, and makes the rest of the panel a matrix product too. In a large matrix the updates of the last half wait
+// until it is reached, so that a failure in the first half costs less.
 #include "matrix/base/tasks.hpp"
 #include "matrix/cuda/dense/elimination.hpp"
+#include "matrix/cuda/dense/pivot_trend.hpp"
 #include "matrix/cuda/dense/products.hpp"
 #include "matrix/cuda/dense/tile_block.hpp"
 
@@ -22,6 +24,9 @@ constexpr int spared_multiprocessors = 16;
 constexpr double flops_beside_a_column = 2.5e8;
 constexpr Index fewest_rows_to_hide_it = 4096;
 
+/// Letting the last half wait costs about a millisecond.
+constexpr Index fewest_rows_to_wait = 24576;
+
 class Cholesky {
  public:
   Cholesky(DeviceWorkspace& space, const DeviceMatrix& A, Expansion how, MatrixView<float> L)
@@ -30,6 +35,7 @@ class Cholesky {
         how_(how),
         L_(L),
         width_(panel_width(A.n, Scalar::float_)),
+        half_(L.rows < fewest_rows_to_wait ? 0 : L.rows / 2 / width_ * width_),
         diagonal_(space.context, {width_, width_, true}),
         tiles_(space.context, diagonal_.shape().entries()),
         inverse_(space.context, 3 * width_ * width_),
@@ -40,13 +46,23 @@ class Cholesky {
     GUSSET_CUDA(cudaMemsetAsync(inverse_.data(), 0, inverse_.bytes(), space_.stream()));
     arrive(width_);
     start_diagonal(0);
+    PivotTrend trend;
     for (Index left = 0;; left += width_) {
       checkpoint(1 - std::pow(1 - double(left) / double(L_.rows), 3));
       arrive(left + 2 * width_);
       if (const Index failed = diagonal_.failed_pivot(*ahead_); failed >= 0) return left + failed;
       if (left + width_ >= L_.rows) return -1;
+      if (trend.is_hopeless(diagonal_.largest_pivot(*ahead_), (L_.rows - 1 - left) / width_)) return left;
       finish_panel(left);
-      update(left);
+      const Index next = left + width_;
+      if (next != half_) {
+        split_rows(left, next);
+        update(left, next, next < half_ ? half_ : L_.rows, true);
+      }
+      for (Index earlier = 0; next == half_ && earlier < next; earlier += width_) {
+        split_rows(earlier, next);
+        update(earlier, next, L_.rows, earlier == left);
+      }
     }
   }
 
@@ -61,32 +77,44 @@ class Cholesky {
                     {inverse_.data(), 3 * width_, width_, 3, 1, inverse_scale});
   }
 
-  /// L21 = S21 inv(L11'). Leaves it split as high, low, high, high: the last three terms times the first three.
+  /// L21 = S21 inv(L11').
   void finish_panel(Index left) {
     const Index rows = L_.rows - left - width_;
     const MatrixView<float> L21 = part(L_, left + width_, left, rows, width_);
     GUSSET_CUDA(split_below(schur(left), {panel_.data(), rows, rows * width_, 3, 0, entry_scale}, space_.stream()));
     Products<Half, float>{{panel_.data(), rows, 3 * width_}, {inverse_.data(), 3 * width_, width_}, false, L21}.run(
         space_, 1 / (entry_scale * inverse_scale), 0);
-    GUSSET_CUDA(split(L21, {panel_.data(), rows, rows * width_, 4, 1, entry_scale}, space_.stream()));
   }
 
-  /// The next diagonal block is started as soon as the squares within it are done.
-  void update(Index left) {
-    const Index next = left + width_;
-    const Index rows = L_.rows - next;
+  /// A panel of L from row `top` down, as high, low, high, high: the last three terms times the first three.
+  void split_rows(Index left, Index top) {
+    const Index rows = L_.rows - top;
+    GUSSET_CUDA(split(part(L_, top, left, rows, width_), {panel_.data(), rows, rows * width_, 4, 1, entry_scale},
+                      space_.stream()));
+  }
+
+  /// Of the columns [top, end), by those rows. After the `last` update that it needs, the diagonal block at `top` is
+  /// started as soon as the squares within it are done.
+  void update(Index left, Index top, Index end, bool last) {
+    const Index rows = L_.rows - top, columns = end - top;
     const MatrixView<Half> terms{panel_.data(), rows, 4 * width_};
-    const LowerProduct<Half, float> product{terms.columns(width_, 3 * width_), terms.columns(0, 3 * width_),
-                                            part(L_, next, next, rows, rows)};
-    bool started = false;
-    double flops_beside_diagonal = flops_beside_a_column * double(width_);
-    product.for_squares([&](const Products<Half, float>& products, Index distance) {
-      if (distance >= width_ && !std::exchange(started, true)) start_diagonal(next);
+    const MatrixView<Half> across = part(terms, 0, 0, columns, 3 * width_);
+    bool waiting = last;
+    double flops_beside_diagonal = 0;
+    const auto run = [&](const Products<Half, float>& products, bool beyond_diagonal) {
+      if (beyond_diagonal && std::exchange(waiting, false)) {
+        start_diagonal(top);
+        flops_beside_diagonal = flops_beside_a_column * double(width_);
+      }
       products.run(space_, -1 / (entry_scale * entry_scale), left == 0 ? 0 : 1,
-                   started && flops_beside_diagonal > 0 ? spared_multiprocessors : 0);
-      if (started) flops_beside_diagonal -= products.flops();
-    });
-    if (!started) start_diagonal(next);
+                   flops_beside_diagonal > 0 ? spared_multiprocessors : 0);
+      flops_beside_diagonal -= products.flops();
+    };
+    LowerProduct<Half, float>{part(terms, 0, width_, columns, 3 * width_), across, part(L_, top, top, columns, columns)}
+        .for_squares([&](const Products<Half, float>& products, Index distance) { run(products, distance >= width_); });
+    run({part(terms, columns, width_, rows - columns, 3 * width_), across, true,
+         part(L_, end, top, rows - columns, columns)},
+        true);
   }
 
   DeviceWorkspace& space_;
@@ -94,6 +122,7 @@ class Cholesky {
   Expansion how_;
   MatrixView<float> L_;
   Index width_;
+  Index half_;  ///< the first column whose updates wait, or zero
 
   TileBlock diagonal_;
   Buffer<float> tiles_;

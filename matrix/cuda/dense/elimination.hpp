@@ -1,6 +1,6 @@
 // Our own blocked factorizations of a full matrix. Their trailing updates are cuBLAS's products: of the factors' own
 // type or, for `tensor`, of split halves. The factors' size is a multiple of 64, and they are padded with the identity.
-// Each returns the place of a pivot that failed, or -1.
+// Each returns the place of a pivot that failed, or -1. On the tensor cores a hopeless PivotTrend is a failure too.
 #pragma once
 
 #include "matrix/cuda/dense/panel_kernels.hpp"
@@ -17,7 +17,7 @@ inline Index panel_width(Index n, Scalar scalar) { return n >= 16384 && parts_of
 /// The most that any of them takes besides the factors.
 inline Bytes elimination_workspace(Index n, Scalar scalar, bool tensor) {
   const Index width = std::min(whole_tiles(n), panel_width(n, scalar)), parts = parts_of(scalar);
-  const Index terms = tensor ? 3 * parts * (2 * parts + 3) : 0;
+  const Index terms = tensor ? 3 * parts * (2 * parts + 5) : 0;
   return Bytes(n + 2 * width) * Bytes(width * (terms + bytes_of(scalar)) + Index{256} * bytes_of(scalar));
 }
 

@@ -2,12 +2,16 @@
 // the last panel's update. Inverses from a panel's diagonal block of L make its rows of U matrix products too: the
 // inverse of all of it for the tensor cores, and otherwise those of its diagonal tiles, which lose less.
 //
+// On the tensor cores the first updates would take far longer than a panel, and the last far less. So each step does an
+// even share of them: the columns on the right wait, and catch up a group at a time.
+//
 // The matrix lies by rows, so every view here is the transpose of the block that it stands for, and the factors of a
 // product change sides.
 #include <bit>
 
 #include "matrix/base/tasks.hpp"
 #include "matrix/cuda/dense/elimination.hpp"
+#include "matrix/cuda/dense/pivot_trend.hpp"
 #include "matrix/cuda/dense/products.hpp"
 
 namespace gusset::detail::cuda {
@@ -23,6 +27,9 @@ constexpr Index entries_beside_a_panel = 500'000'000;
 /// Within a panel, a product with fewer terms than this is done before its factors would be split.
 constexpr Index fewest_products_to_split = 100'000'000;
 
+/// Below this size the panels take longer than the updates from the start.
+constexpr Index fewest_rows_to_wait = 20'000;
+
 template <class F>
 class Elimination {
  public:
@@ -33,13 +40,15 @@ class Elimination {
         tensor_(tensor),
         width_(panel_width(n_, scalar_of<F>)),
         depth_(tensor ? 3 * parts * width_ : 0),
+        group_(tensor && n_ >= fewest_rows_to_wait ? 4 * width_ : n_),
+        current_end_(group_),
         mail_(space.context, 1 + (small_leaf_blocks + leaf_blocks(0)) * leaf_width * leaf_width * Index{sizeof(F) / 4}),
         moves_(space.context, 2),
         l_terms_(space.context, depth_ * n_),
         u_terms_(space.context, depth_ * parts * n_),
         inner_terms_(space.context, depth_ / 2 * (n_ + parts * width_)),
         inverses_(space.context, 2 * width_ * width_),
-        inverse_terms_(space.context, depth_ * width_),
+        inverse_terms_(space.context, depth_ * n_),
         moving_(space.context, width_ * n_),
         pivoting_{pivots, reinterpret_cast<unsigned*>(mail_.data()), mail_.data() + 1},
         ahead_(space.context, Helper::look_ahead),
@@ -49,6 +58,7 @@ class Elimination {
     GUSSET_CUDA(cudaMemsetAsync(mail_.data(), 0xff, mail_.bytes(), space_.stream()));
     GUSSET_CUDA(cudaMemsetAsync(inverses_.data(), 0, inverses_.bytes(), space_.stream()));
     panel_ready_.record(space_.stream());
+    PivotTrend trend;
     for (Index first = 0; first < n_; first += width_) {
       checkpoint(1 - std::pow(1 - double(first) / double(n_), 3));
       panel_ready_.hold_back(ahead_->stream());
@@ -57,6 +67,8 @@ class Elimination {
       apply_panel(first);
       const auto failed = static_cast<int>(ahead_->download(pivoting_.failed_place, 1)[0]);
       if (failed >= 0) return failed;
+      if (tensor_ && first + width_ < n_ && trend.is_hopeless(largest_pivot(first), (n_ - 1 - first) / width_))
+        return first;
     }
     return -1;
   }
@@ -70,6 +82,13 @@ class Elimination {
   }
   Index end_of_panel(Index first) const { return std::min(n_, first + width_); }
   Index leaf_blocks(Index first) const { return (n_ - first - 1) / leaf_block_rows(scalar_of<F>) + 1; }
+
+  double largest_pivot(Index panel) {
+    double largest = 0;
+    for (const auto pivot : download_entries(ahead_space_, &rows_(panel, panel), rows_.stride + 1, width_))
+      largest = std::max(largest, std::abs(pivot));
+    return largest;
+  }
 
   MatrixView<F> inverse(Index panel) const {
     return {inverses_.data() + panel / width_ % 2 * width_ * width_, width_, width_};
@@ -131,8 +150,6 @@ class Elimination {
 
   /// The panel's rows of U, in the columns [left, right).
   void finish_u(Index first, Index left, Index right, int spared) {
-    if (left == right) return;
-    swap(first, left, right);
     const MatrixView<F> U = block(first, left, width_, right - left);
     if (!tensor_) {
       const MatrixView<F> B{moving_.data(), U.rows, U.cols};
@@ -144,48 +161,64 @@ class Elimination {
       const MatrixView<Half> terms = terms_of_u(left, right);
       const SplitView to{terms.data, terms.stride, terms.stride * depth_ / 3, 3, 1, u_scale};
       GUSSET_CUDA(split_left(U, to, space_.stream()));
-      Products<Half, float>{terms, {inverse_terms_.data(), depth_, width_}, false, as_real(U)}.run(
+      Products<Half, float>{terms, {inverse_terms_.data() + depth_ * first, depth_, width_}, false, as_real(U)}.run(
           space_, 1 / (u_scale * u_scale), 0, spared);
       GUSSET_CUDA(split_left(U, to, space_.stream()));
     }
   }
 
-  void update(Index first, Index left, Index right, int spared) {
+  void split_right(MatrixView<F> B, Half* to, float scale) {
+    if constexpr (in_floats) GUSSET_CUDA(split(as_real(B), {to, depth_, depth_ / 3, 3, 0, scale}, space_.stream()));
+  }
+
+  /// Gives the columns [left, right) a panel's rows of U, and its update. Returns how many entries that changes.
+  Index update(Index first, Index left, Index right, int spared) {
+    if (left >= right) return 0;
     const Index end = first + width_;
-    const MatrixView<F> C = block(end, left, n_ - end, right - left);
-    if (!tensor_)
-      return Products<F>{block(first, left, width_, C.rows), block(end, first, C.cols, width_), false, C}.run(space_,
-                                                                                                              -1, 1);
-    if constexpr (in_floats)
-      Products<Half, float>{terms_of_u(left, right), {l_terms_.data(), depth_, C.cols}, false, as_real(C)}.run(
-          space_, -1 / (l_scale * u_scale), 1, spared);
+    const MatrixView<F> L = block(end, first, n_ - end, width_), C = block(end, left, n_ - end, right - left);
+    finish_u(first, left, right, spared);
+    if (!tensor_) Products<F>{block(first, left, width_, C.rows), L, false, C}.run(space_, -1, 1);
+    if constexpr (in_floats) {
+      if (tensor_ && std::exchange(split_panel_, first) != first) split_right(L, l_terms_.data(), l_scale);
+      if (tensor_)
+        Products<Half, float>{terms_of_u(left, right), {l_terms_.data(), depth_, C.cols}, false, as_real(C)}.run(
+            space_, -1 / (l_scale * u_scale), 1, spared);
+    }
+    return C.rows * C.cols;
+  }
+
+  /// One more update for the next group, of the panels before `end`. Their L has had the same exchanges as it has.
+  Index catch_up(Index end, int spared) {
+    const Index right = std::min(n_, current_end_ + group_), entries = update(caught_up_, current_end_, right, spared);
+    if ((caught_up_ += width_) == end) {
+      current_end_ = right;
+      caught_up_ = 0;
+    }
+    return entries;
   }
 
   /// Updates the next panel first, so that it can be factored beside the update of the rest.
   void apply_panel(Index first) {
-    const Index end = end_of_panel(first);
-    const Index below = n_ - end;
+    const Index end = end_of_panel(first), next_end = end_of_panel(end);
+    while (current_end_ < next_end) catch_up(first, 0);
     GUSSET_CUDA(trace_swaps(pivoting_.pivots, first, static_cast<int>(end - first), moves_.data(), space_.stream()));
-    if (below == 0) return swap(first, 0, first);
-    if constexpr (in_floats) {
-      const auto split_right = [&](MatrixView<F> B, Half* to, float scale) {
-        if (tensor_) GUSSET_CUDA(split(as_real(B), {to, depth_, depth_ / 3, 3, 0, scale}, space_.stream()));
-      };
-      split_right(inverse(first), inverse_terms_.data(), u_scale);
-      split_right(block(end, first, below, width_), l_terms_.data(), l_scale);
-    }
-    const Index next_end = end_of_panel(end);
-    finish_u(first, end, next_end, 0);
-    update(first, end, next_end, 0);
+    if (end == n_) return swap(first, 0, first);
+    if (tensor_) split_right(inverse(first), inverse_terms_.data() + depth_ * first, u_scale);
+    swap(first, end, next_end);
+    Index entries = update(first, end, next_end, 0);
     panel_ready_.record(space_.stream());
 
-    const Index beside = tensor_ ? std::min(n_, next_end + whole_tiles(entries_beside_a_panel / parts / below)) : n_;
-    const auto spared =
-        static_cast<int>(std::min<Index>(leaf_blocks(end) + 4, space_.context.card().multiprocessors / 2));
-    finish_u(first, next_end, n_, spared);
-    update(first, next_end, beside, spared);
-    update(first, beside, n_, 0);
+    swap(first, next_end, n_);
     swap(first, 0, first);
+    const int spared =
+        tensor_ ? static_cast<int>(std::min<Index>(leaf_blocks(end) + 4, space_.context.card().multiprocessors / 2))
+                : 0;
+    const Index room = entries_beside_a_panel / parts;
+    const Index beside = tensor_ ? std::min(current_end_, next_end + whole_tiles(room / (n_ - end))) : n_;
+    entries += update(first, next_end, beside, spared);
+    entries += update(first, beside, current_end_, 0);
+    const Index share = n_ * n_ * 7 / 20;  // a little over the mean, which is a third
+    while (current_end_ < n_ && entries < share) entries += catch_up(end, entries < room ? spared : 0);
   }
 
   DeviceWorkspace& space_;
@@ -194,13 +227,17 @@ class Elimination {
   bool tensor_;
   Index width_;
   Index depth_;                 ///< of a product of split terms
+  Index group_;                 ///< so many columns catch up together
+  Index current_end_;           ///< the columns before it have had every panel's update
+  Index caught_up_ = 0;         ///< the next group has had those of the panels before this
+  Index split_panel_ = -1;      ///< whose L is in l_terms_
   Buffer<long long> mail_;      ///< after the place of the first failure
   Buffer<RowMoves> moves_;      ///< of the last panel, and of the last leaf
   Buffer<Half> l_terms_;        ///< low, high, high
   Buffer<Half> u_terms_;        ///< high, low, high
   Buffer<Half> inner_terms_;    ///< both, for the products within a panel
   Buffer<F> inverses_;          ///< for even and for odd panels
-  Buffer<Half> inverse_terms_;  ///< low, high, high
+  Buffer<Half> inverse_terms_;  ///< likewise, for every panel
   Buffer<F> moving_;
   Pivoting pivoting_;
   Event panel_ready_;

@@ -5,6 +5,8 @@
 // and reads all the others. One trip through the second-level cache thus both finds the pivot and hands its row
 // round. A posted word carries the leaf's parity, so the mail is its own flag and is never cleared. Only the next
 // column is updated before its search; the others are updated while the mail is on its way.
+#include <cuda_pipeline.h>
+
 #include "matrix/cuda/dense/panel_kernels.hpp"
 #include "matrix/cuda/scalars.cuh"
 #include "matrix/cuda/tile_layout.cuh"
@@ -194,38 +196,52 @@ __global__ void __launch_bounds__(32 * strip)
     leaf_rows_kernel(MatrixView<T> square, int leaf, MatrixView<T> inverse, int span) {
   using Row = LeafRow<T>;
   using Chunk = typename Row::Chunk;
+  constexpr int most_earlier = widest_lu_panel * 4 / sizeof(T);  // only real floats need a whole panel's inverse
   __shared__ T diagonal[leaf_width][leaf_width + 1];
-  __shared__ T sums[strip][strip][leaf_width];
+  __shared__ Chunk earlier[most_earlier][strip / Row::each];
   const int lane = lane_index(), warp = warp_index();
   const int left = leaf / span * span + blockIdx.x * strip;
   const bool of_u = left >= leaf + leaf_width;
   const MatrixView<T> X = of_u ? square : inverse;
   const int first = of_u ? leaf & -(2 << (31 - __clz(left ^ leaf))) : left / leaf_width * leaf_width;
+  const int count = leaf - first;
   T x = of_u ? at(X, left + warp, leaf + lane) : T(left + warp == leaf + lane ? 1 : 0);
 #pragma unroll
   for (int i = warp; i < leaf_width; i += strip) diagonal[i][lane] = at(square, leaf + lane, leaf + i);
+  for (int s = threadIdx.x; s < count; s += 32 * strip)
+#pragma unroll
+    for (int j = 0; j < strip / Row::each; ++j)
+      __pipeline_memcpy_async(&earlier[s][j], &at(X, left + j * Row::each, first + s), 16);
+  __pipeline_commit();
 
+  // A lane has a row of L, and a warp an eighth of its length. Many loads at once spare most of the waits for them.
+  constexpr int at_once = 8;
+  const int share = count / strip / Row::each;
+  const Chunk* const l = reinterpret_cast<const Chunk*>(&at(square, first, leaf + lane)) + warp * share;
+  Chunk chunks[at_once];
+  const auto load = [&](int from) {
+#pragma unroll
+    for (int k = 0; k < at_once; ++k)
+      if (from + k < share) chunks[k] = l[from + k];
+  };
+  load(0);
+  __pipeline_wait_prior(0);
+  __syncthreads();
   T own[strip];
 #pragma unroll
   for (int j = 0; j < strip; ++j) own[j] = T(0);
-  constexpr int run = leaf_width / strip;  // of the earlier rows, for each warp
-#pragma unroll 4
-  for (int s = first + run * warp; s < leaf; s += leaf_width) {
-    Chunk l[run / Row::each], earlier[run][strip / Row::each];
+  for (int from = 0; from < share; load(from += at_once))
 #pragma unroll
-    for (int k = 0; k < run / Row::each; ++k) l[k] = reinterpret_cast<const Chunk*>(&at(square, s, leaf + lane))[k];
-#pragma unroll
-    for (int k = 0; k < run; ++k)
-#pragma unroll
-      for (int j = 0; j < strip / Row::each; ++j)
-        earlier[k][j] = reinterpret_cast<const Chunk*>(&at(X, left, s + k))[j];
-#pragma unroll
-    for (int k = 0; k < run; ++k)
+    for (int k = 0; k < at_once * Row::each; ++k) {
+      if (from + k / Row::each >= share) break;
+      const Chunk* const row = earlier[(warp * share + from) * Row::each + k];
 #pragma unroll
       for (int j = 0; j < strip; ++j)
-        own[j] = minus_product(own[j], l[k / Row::each].entries[k % Row::each],
-                               earlier[k][j / Row::each].entries[j % Row::each]);
-  }
+        own[j] = minus_product(own[j], chunks[k / Row::each].entries[k % Row::each],
+                               row[j / Row::each].entries[j % Row::each]);
+    }
+  __syncthreads();
+  auto& sums = reinterpret_cast<T(&)[strip][strip][leaf_width]>(earlier);
 #pragma unroll
   for (int j = 0; j < strip; ++j) sums[warp][j][lane] = own[j];
   __syncthreads();

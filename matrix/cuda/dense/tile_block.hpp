@@ -35,6 +35,11 @@ class TileBlock {
     return static_cast<int>(context.download(progress(), 1)[0].failed_place);
   }
 
+  /// Waits. The padding's are one.
+  double largest_pivot(Context& context) const {
+    return std::ranges::max(context.download(pivots_.data(), shape_.width));
+  }
+
  private:
   TileProgress* progress() const { return reinterpret_cast<TileProgress*>(counters_.data()); }
 
