@@ -1,6 +1,6 @@
 // Right-looking Cholesky in the factors' own arithmetic. The tile kernel factors each panel, beside the last panel's
-// update, and then all of the last columns at once. No inverse larger than 8 x 8 is used, so it is as stable as
-// substitution. As on the tensor cores, the factors' memory gathers only the updates.
+// update, and then all of the last columns at once. No inverse larger than 8 x 8 is used, where the tensor cores'
+// factors invert a whole diagonal block. As there, the factors' memory gathers only the updates.
 #include "matrix/base/tasks.hpp"
 #include "matrix/cuda/dense/elimination.hpp"
 #include "matrix/cuda/dense/products.hpp"

@@ -123,7 +123,8 @@ TEST_CASE("Cholesky in panels solves, has the determinant, and names a negative 
     Choice choice = choice_of("cuda", Kind::definite, precision);
     choice.settings.symmetry = Symmetry::positive_definite;
     FullMat<double> K = borrow(A, choice);
-    CHECK(backward_error(A, solve(K, b), b) <= K.report().tolerance);
+    const Dense x = solve(K, b);
+    CHECK(backward_error(A, x, b) <= K.report().tolerance);
     CHECK(K.report().iterations == 0);
     if (precision == Precision::single || quick()) continue;
     choice.settings.kernels = Kernels::vendor;

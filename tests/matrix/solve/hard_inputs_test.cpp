@@ -102,7 +102,8 @@ BACKEND_TEST("matrices that are singular in float are solved, with a fallback") 
         const Dense x = require_solves(config, *K, A, b);
         REQUIRE(K->report().precision == Precision::double_);
         REQUIRE(K->report().fallback.has_value());
-        REQUIRE(relative_error(x, Elimination(A.dense(), b).solution) < (config.index == 0 ? 1e-6 : 1e-3));
+        // Their conditions are 4e9 and 1.6e13, so one rounding of the entries may cost 4e-7 and 2e-3.
+        REQUIRE(relative_error(x, Elimination(A.dense(), b).solution) < (config.index == 0 ? 1e-6 : 4e-3));
       });
 }
 
