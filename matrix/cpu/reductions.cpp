@@ -166,7 +166,7 @@ void reduce_lower_columns(const Job<T>& job, Index begin, Index end, Block carri
 /// The triangle is cut into runs of columns with equal areas. Each has results of its own, which are merged in order.
 template <Reduction kind, class T>
 void reduction_lower(const Job<T>& job, int threads) {
-  const Index n = job.entries.n, columns = job.first.cols, runs = std::clamp<Index>(n / 1000 * 2, 1, 32);
+  const Index n = job.entries.n, columns = job.first.cols, runs = std::clamp<Index>(n / 500 * 2, 1, 32);
   const auto start = [&](Index run) { return n - Index(double(n) * std::sqrt(1 - double(run) / double(runs))); };
   const HostArray<double> shares("a product", n, 3 * columns * runs);
   const auto share = [&](Index run, Index which) {

@@ -15,6 +15,9 @@ constexpr int leaf_block_rows(Scalar scalar) { return 4096 / bytes_of(scalar); }
 /// The last leaves run as at most so many blocks of as many warps.
 constexpr int small_leaf_blocks = 8;
 
+/// Below it, cuSOLVER both factors a full matrix and solves with it, but for LDL'.
+constexpr Index fewest_rows_for_own_solves = 512;
+
 struct Card {
   int major = 0;  ///< of the compute capability
   int minor = 0;
@@ -59,6 +62,13 @@ inline bool in_panels(const Card& card, Index n, const FactorOptions& options) {
 /// Whether its updates run on tensor cores, as those of rough float factors may.
 inline bool on_tensor_cores(const Card& card, Index n, const FactorOptions& options) {
   return options.rough && n >= 4096 && card.split_products_pay() && in_panels(card, n, options);
+}
+
+/// Whether any other Cholesky factors of a full matrix are ours too. Where the tile kernel's tensor products are slow,
+/// potrf is faster.
+inline bool in_tile_panels(const Card& card, Index n, const FactorOptions& options) {
+  return options.kernels == Kernels::tuned && options.room == 0 && n >= fewest_rows_for_own_solves &&
+         options.method == Factorization::cholesky && parts_of(options.scalar) == 1 && card.split_products_pay();
 }
 
 /// For a band. The tile kernel takes three tensor products for one in float. So where those are slow, it beats cuSOLVER
@@ -114,6 +124,9 @@ inline Rates rates_of(const Card& card, const Work& work, const FactorOptions& o
     rates.factor_flops = 1.8e14;
     rates.start += 3e-4;
     if (work.method != Factorization::cholesky) rates.per_column *= 1.15;  // less of the chain is hidden
+  } else if (!work.sparse && in_tile_panels(card, work.n, options)) {
+    rates.factor_flops = 5e13;
+    rates.per_column = 0.24e-6;
   }
   return carried_to(card, rates, is_single(work.scalar), work.tree || is_tiled(card, options));
 }

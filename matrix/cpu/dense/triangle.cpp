@@ -147,7 +147,7 @@ void solve_in_place(const Triangle<F>& T, MatrixView<F> Y, int threads) {
     const FlushSubnormals flush;
     vectorised([&](auto) {
       for (Index begin = 0, end = 0; begin < top; begin = end) {
-        end = std::max(top - few_rows, begin + few_rows);
+        end = begin + ((top - begin) / few_rows / 3 + 1) * few_rows;  // long runs read best, but must be waited for
         while (done.load(std::memory_order_acquire) < end) std::this_thread::yield();
         subtract_in_place<columns, F>(T, {T, top, bottom}, {T, begin, end}, Y);
       }

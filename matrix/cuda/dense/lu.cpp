@@ -64,11 +64,11 @@ class Elimination {
       panel_ready_.hold_back(ahead_->stream());
       factor_columns(first, first, end_of_panel(first));
       space_.context.follow(*ahead_);
-      apply_panel(first);
+      const Index entries = update_next_panel(first), to_come = (n_ - 1 - first) / width_;
+      if (tensor_ && to_come > 0 && trend.is_hopeless(largest_pivot(first), to_come)) return first;
+      update_rest(first, entries);
       const auto failed = static_cast<int>(ahead_->download(pivoting_.failed_place, 1)[0]);
       if (failed >= 0) return failed;
-      if (tensor_ && first + width_ < n_ && trend.is_hopeless(largest_pivot(first), (n_ - 1 - first) / width_))
-        return first;
     }
     return -1;
   }
@@ -197,19 +197,25 @@ class Elimination {
     return entries;
   }
 
-  /// Updates the next panel first, so that it can be factored beside the update of the rest.
-  void apply_panel(Index first) {
+  /// That comes first, so that it can be factored beside the update of the rest. Returns as `update` does.
+  Index update_next_panel(Index first) {
     const Index end = end_of_panel(first), next_end = end_of_panel(end);
     while (current_end_ < next_end) catch_up(first, 0);
     GUSSET_CUDA(trace_swaps(pivoting_.pivots, first, static_cast<int>(end - first), moves_.data(), space_.stream()));
-    if (end == n_) return swap(first, 0, first);
+    if (end == n_) return 0;
     if (tensor_) split_right(inverse(first), inverse_terms_.data() + depth_ * first, u_scale);
     swap(first, end, next_end);
-    Index entries = update(first, end, next_end, 0);
+    const Index entries = update(first, end, next_end, 0);
     panel_ready_.record(space_.stream());
+    return entries;
+  }
 
-    swap(first, next_end, n_);
+  /// This step has updated so many entries already.
+  void update_rest(Index first, Index entries) {
+    const Index end = end_of_panel(first), next_end = end_of_panel(end);
     swap(first, 0, first);
+    if (next_end == n_) return;
+    swap(first, next_end, n_);
     const int spared =
         tensor_ ? static_cast<int>(std::min<Index>(leaf_blocks(end) + 4, space_.context.card().multiprocessors / 2))
                 : 0;

@@ -27,6 +27,12 @@ Index scratch_entries(Index rows) {
   return most;
 }
 
+/// Few rows are bound by the chain, which is quickest where a multiprocessor has little else to do. That also leaves
+/// the rest of the device to other matrices.
+int share_when_alone(const Card& card, Index rows) {
+  return static_cast<int>(std::min<Index>(std::max<Index>(8, rows / 56), card.multiprocessors));
+}
+
 template <class F>
 class PlainCholesky {
  public:
@@ -63,10 +69,8 @@ class PlainCholesky {
     for (Index first = left; first < end; first += width)
       blocks.emplace_back(*ahead_, TileBlock::Shape{n_ - first, width});
     panel_ready_.hold_back(ahead_->stream());
-    // Alone, few rows are bound by the chain, which is quickest where a multiprocessor has little else to do.
-    const Index most = space_.context.card().multiprocessors;
-    const Index wanted = left > 0 && end < n_ ? most / 3 : (n_ - left) / 56;
-    const auto share = static_cast<int>(std::min(std::max<Index>(8, wanted), most));
+    const Card& card = space_.context.card();
+    const int share = left > 0 && end < n_ ? card.multiprocessors / 3 + 1 : share_when_alone(card, n_ - left);
     for (Index first = left; const TileBlock& block : blocks) {
       if (first > left) update_columns(ahead_space_, left, first, width);
       block.start(*ahead_, Schur<F>{A_, how_, L_, first, width}, tiles_.data(), share);
@@ -116,7 +120,12 @@ Bytes plain_cholesky_workspace(Index n, Scalar scalar) {
 
 template <class F>
 Index plain_cholesky(DeviceWorkspace& space, const DeviceMatrix& A, Expansion how, MatrixView<F> L) {
-  return PlainCholesky<F>(space, A, how, L).run();
+  if (L.rows > most_last_rows) return PlainCholesky<F>(space, A, how, L).run();
+  const TileBlock block(space.context, {L.rows, L.rows});
+  const Buffer<F> tiles(space.context, block.shape().entries());
+  block.start(space.context, Schur<F>{A, how, L, 0, L.rows}, tiles.data(),
+              share_when_alone(space.context.card(), L.rows));
+  return block.failed_pivot(space.context);
 }
 
 template Index plain_cholesky(DeviceWorkspace&, const DeviceMatrix&, Expansion, MatrixView<float>);

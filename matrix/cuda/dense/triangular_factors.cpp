@@ -7,11 +7,6 @@
 namespace gusset::detail::cuda {
 namespace {
 
-/// The tile kernel takes three tensor products for one in float, so where those are slow potrf is faster.
-bool in_tiles(const Card& card, const FactorOptions& options) {
-  return options.method == Factorization::cholesky && parts_of(options.scalar) == 1 && card.split_products_pay();
-}
-
 /// Rows [first, end) of X = inv(T) B, or with the conjugate transpose of T. That part of B is lost. Halving the
 /// triangle leaves only matrix products, the smallest of them with the inverses of its diagonal tiles.
 template <class F>
@@ -135,7 +130,7 @@ class TriangularFactors final : public Factors {
     if constexpr (std::is_same_v<F, float>)
       if (tensor_) return tensor_cholesky(space, matrix, how, square_, arrive);
     if constexpr (!ComplexScalar<F>)
-      if (in_tiles(space.context.card(), options)) return plain_cholesky(space, matrix, how, square_);
+      if (in_tile_panels(space.context.card(), n_, options)) return plain_cholesky(space, matrix, how, square_);
     GUSSET_CUDA(expand_square(matrix, how, false, square_, space.stream()));
     int* info = space.info.reserve(space.context, 1);
     potrf(space, square_, info);
@@ -179,8 +174,7 @@ class TriangularFactors final : public Factors {
 };
 
 bool has_own_solves(const Card& card, Index n, const FactorOptions& options) {
-  constexpr Index smallest = 512;
-  return in_panels(card, n, options) || (options.kernels == Kernels::tuned && n >= smallest);
+  return in_panels(card, n, options) || (options.kernels == Kernels::tuned && n >= fewest_rows_for_own_solves);
 }
 
 }  // namespace
@@ -189,8 +183,7 @@ Bytes bytes_to_factor_full(const Card& card, Index n, const FactorOptions& optio
   const Bytes column = bytes_of(options.scalar) * Bytes(n);
   if (in_panels(card, n, options))
     return column * Bytes(n) + elimination_workspace(n, options.scalar, on_tensor_cores(card, n, options));
-  if (has_own_solves(card, n, options) && in_tiles(card, options))
-    return column * Bytes(n) + plain_cholesky_workspace(n, options.scalar);
+  if (in_tile_panels(card, n, options)) return column * Bytes(n) + plain_cholesky_workspace(n, options.scalar);
   return column * Bytes(n + std::min<Index>(n, 512));  // with cuSOLVER's workspace
 }
 
