@@ -131,7 +131,13 @@ void Pool::keep_at_most(Index bytes) noexcept {
 }
 
 void Pool::trim(Index bytes) noexcept {
-  cudaMemPoolTrimTo(small_, bytes);
+  const auto mapped = [&] {
+    const std::lock_guard lock(mutex_);
+    Index sum = 0;
+    for (const auto& mapping : idle_) sum += mapping->bytes <= bytes ? mapping->bytes : 0;
+    return sum;
+  };
+  cudaMemPoolTrimTo(small_, std::max(bytes / 8, bytes - mapped()));  // or it would crowd the mappings out for ever
   unmap_down_to(bytes);
 }
 

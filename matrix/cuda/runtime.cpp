@@ -140,12 +140,13 @@ void start(Device& device, int number) {
   devices().started = true;
 }
 
-/// The last user hands the pool's memory back to the card, but for a little that keeps small solves quick.
+/// The last user hands the pool's memory back to the card, but for a little that keeps small solves quick, where each
+/// has a new matrix.
 void drop_user(Device& device) noexcept {
   if (--device.users > 0) return;
   const std::lock_guard lock(devices().mutex);
   if (device.users > 0) return;
-  constexpr Index kept = Index{64} << 20;
+  const Index kept = std::min(Index{256} << 20, device.kept_in_use / 20);
   device.pool->keep_at_most(kept);
   if (device.pool->usage().held <= kept) return;
   for (const Context* context : device.idle) context->drain();  // for their pending frees

@@ -12,15 +12,15 @@ namespace gusset::detail::cuda {
 /// small pivots, or a drop to a lower level, do not count. A wrong guess costs only time.
 class PivotTrend {
  public:
-  /// Takes each panel in turn. True if the pivots have already sunk a thousandfold, and at the slower of their last two
-  /// rates will end below the tensor cores' rounding.
+  /// Takes each panel in turn. True if the pivots have already sunk three hundredfold, and at the slower of their last
+  /// two rates will end below the tensor cores' rounding.
   bool is_hopeless(double largest_pivot, Index panels_to_come) {
     const double rate = last_ > 0 ? largest_pivot / last_ : 1, slower = std::max(rate, last_rate_);
     last_ = largest_pivot;
     last_rate_ = rate;
     highest_ = std::max(highest_, largest_pivot);
     const double share = largest_pivot / highest_;
-    return share < 1e-3 && slower < 1 && share * std::pow(slower, double(panels_to_come)) < 1e-6;
+    return share < 3e-3 && slower < 1 && share * std::pow(slower, double(panels_to_come)) < 1e-6;
   }
 
  private:

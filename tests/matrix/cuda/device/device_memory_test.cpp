@@ -202,7 +202,7 @@ TEST_CASE("the last matrix hands its memory back to the card" * doctest::test_su
   REQUIRE(cudaMemGetInfo(&before, &total) == cudaSuccess);
   factor_and_drop(12'000);
   REQUIRE(cudaMemGetInfo(&after, &total) == cudaSuccess);
-  CHECK(double(before) - double(after) < 200e6);
+  CHECK(double(before) - double(after) < 300e6);
 }
 
 }  // namespace gusset::test
