@@ -12,7 +12,7 @@ namespace gusset::detail::cuda {
 namespace {
 
 constexpr Index smallest_mapping = Index{64} << 20;
-constexpr Index page_bytes = Index{2} << 20;
+constexpr Index mapping_unit = Index{2} << 20;
 
 /// The runtime has loaded the driver by now. Linking it would keep the module from loading where there is none.
 void* driver_symbol(const char* name) {
@@ -86,7 +86,7 @@ void* Pool::allocate(Index bytes, cudaStream_t stream) {
 }
 
 void* Pool::allocate_large(Index bytes, cudaStream_t stream) {
-  bytes = (bytes + page_bytes - 1) / page_bytes * page_bytes;
+  bytes = (bytes + mapping_unit - 1) / mapping_unit * mapping_unit;
   std::unique_lock lock(mutex_);
   const auto fits = [&](const auto& idle) { return idle->bytes >= bytes && idle->bytes <= bytes + bytes / 64; };
   std::unique_ptr<Mapping> mapping;
@@ -95,7 +95,12 @@ void* Pool::allocate_large(Index bytes, cudaStream_t stream) {
     idle_.erase(found);
     if (cudaStreamWaitEvent(stream, mapping->released) != cudaSuccess) return nullptr;
   } else {
-    const Index room = kept_ - bytes;
+    // Idle mappings of other sizes must not pile up: they may take no more than has been in use at once.
+    Index mapped = bytes;
+    for (const auto& entry : used_) mapped += entry.second->bytes;
+    most_mapped_ = std::max(most_mapped_, mapped);
+    const Usage now = usage_while_locked();
+    const Index room = std::min(kept_, now.in_pieces + most_mapped_) - bytes;
     lock.unlock();
     unmap_down_to(room);
     mapping = std::make_unique<Mapping>(bytes);
@@ -126,6 +131,7 @@ void Pool::release(void* data, cudaStream_t stream) noexcept {
 void Pool::keep_at_most(Index bytes) noexcept {
   const std::lock_guard lock(mutex_);
   kept_ = bytes;
+  most_mapped_ = 0;
   auto threshold = static_cast<std::uint64_t>(bytes);
   cudaMemPoolSetAttribute(small_, cudaMemPoolAttrReleaseThreshold, &threshold);
 }
@@ -160,6 +166,7 @@ Pool::Usage Pool::usage_while_locked() const noexcept {
   Usage total;
   cudaMemPoolGetAttribute(small_, cudaMemPoolAttrReservedMemCurrent, &total.held);
   cudaMemPoolGetAttribute(small_, cudaMemPoolAttrUsedMemCurrent, &total.used);
+  total.in_pieces = total.held;
   for (const auto& [data, mapping] : used_) {
     total.held += mapping->bytes;
     total.used += mapping->bytes;

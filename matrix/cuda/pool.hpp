@@ -38,6 +38,7 @@ class Pool {
   struct Usage {
     Index held = 0;
     Index used = 0;
+    Index in_pieces = 0;  ///< the part of `held` that is for small buffers
   };
   Usage usage() noexcept;
 
@@ -52,6 +53,7 @@ class Pool {
   cudaMemPool_t small_ = nullptr;
   std::mutex mutex_;
   Index kept_ = 0;
+  Index most_mapped_ = 0;  ///< in use at once, since keep_at_most
   std::map<void*, std::unique_ptr<Mapping>> used_;
   std::vector<std::unique_ptr<Mapping>> idle_;  ///< oldest first
 };

@@ -192,7 +192,8 @@ void Ldlt<F>::update_rest(int k, int depth, MatrixView<const F> W, int team) {
   std::vector<std::array<int, 2>> corners;
   for (int left = first; left < n_; left += side)
     for (int top = left; top < n_; top += side) corners.push_back({top, left});
-  std::ranges::stable_partition(corners, [&](auto at) { return at[0] == first || at[0] != at[1]; });  // small ones last
+  std::stable_partition(corners.begin(), corners.end(),
+                        [&](auto at) { return at[0] == first || at[0] != at[1]; });  // small ones last
   parallel_for(team, std::ssize(corners), 1, [&](Index task, Index) {
     const auto [top, left] = corners[task];
     update(k, depth, W, top, std::min(n_, top + side), left, std::min(n_, left + side));

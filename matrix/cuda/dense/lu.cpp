@@ -28,7 +28,7 @@ constexpr Index entries_beside_a_panel = 500'000'000;
 constexpr Index fewest_products_to_split = 100'000'000;
 
 /// Below this size the panels take longer than the updates from the start.
-constexpr Index fewest_rows_to_wait = 20'000;
+constexpr Index fewest_rows_to_even_out = 20'000;
 
 template <class F>
 class Elimination {
@@ -40,7 +40,7 @@ class Elimination {
         tensor_(tensor),
         width_(panel_width(n_, scalar_of<F>)),
         depth_(tensor ? 3 * parts * width_ : 0),
-        group_(tensor && n_ >= fewest_rows_to_wait ? 4 * width_ : n_),
+        group_(tensor && n_ >= fewest_rows_to_even_out ? 4 * width_ : n_),
         current_end_(group_),
         mail_(space.context, 1 + (small_leaf_blocks + leaf_blocks(0)) * leaf_width * leaf_width * Index{sizeof(F) / 4}),
         moves_(space.context, 2),

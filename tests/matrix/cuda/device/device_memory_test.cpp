@@ -196,6 +196,16 @@ TEST_CASE("memory that is kept for one size serves another when the card is full
   CHECK(solve(*factor_and_drop(11'000), loads(11'000))(5) == doctest::Approx(loads(11'000)(5) / 2));
 }
 
+TEST_CASE("memory that is kept for earlier sizes does not pile up" * doctest::test_suite("cuda-pool")) {
+  const auto user = factor_and_drop(7000);
+  factor_and_drop(9000);
+  std::size_t before = 0, after = 0, total = 0;
+  REQUIRE(cudaMemGetInfo(&before, &total) == cudaSuccess);
+  for (const Index n : {8600, 8200, 7800}) factor_and_drop(n);
+  REQUIRE(cudaMemGetInfo(&after, &total) == cudaSuccess);
+  CHECK(double(before) - double(after) < 300e6);
+}
+
 TEST_CASE("the last matrix hands its memory back to the card" * doctest::test_suite("cuda-pool")) {
   std::size_t before = 0, after = 0, total = 0;
   factor_and_drop(7000);  // starts the libraries
