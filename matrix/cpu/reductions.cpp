@@ -216,11 +216,19 @@ void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Bl
   const double* row_scale = (transposed ? matrix.column_scale : matrix.row_scale).get();
   const double* column_scale = (transposed ? matrix.row_scale : matrix.column_scale).get();
   with_values(matrix.entries, [&]<class T>(const T* values) {
-    const Job<T> job{matrix.entries, values, transposed, row_scale, column_scale, X, first, second};
-    const bool lower = !matrix.entries.structure && (matrix.entries.lower || matrix.self_adjoint);
+    Job<T> job{matrix.entries, values, transposed, row_scale, column_scale, X, first, second};
     with_reduction(kind, [&](auto constant) {
-      lower ? reduction_lower<constant()>(job, threads_for_pass(matrix.entries, threads))
-            : run<constant()>(job, threads);
+      // One triangle takes more arithmetic than the whole, which pays only while reading is the larger part.
+      const bool halved = matrix.self_adjoint && first.cols <= 2 && matrix.entries.n > 1000;
+      if (matrix.entries.structure || !(matrix.entries.lower || halved)) return run<constant()>(job, threads);
+      constexpr Index group = 3;  // bounds the memory of the runs' results
+      for (Index left = 0; left < first.cols; left += group) {
+        const Index count = std::min(group, first.cols - left);
+        if (X.data != nullptr) job.X = X.columns(left, count);
+        job.first = first.columns(left, count);
+        job.second = second.columns(left, count);
+        reduction_lower<constant()>(job, threads_for_pass(matrix.entries, threads));
+      }
     });
   });
 }

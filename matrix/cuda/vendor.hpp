@@ -59,7 +59,7 @@ void subtract_square(DeviceWorkspace& space, MatrixView<F> A, MatrixView<F> C) {
                           A.stride, &one, C.data, C.stride));
 }
 
-enum class Triangle { lower, unit_lower, upper, unit_upper };
+enum class Triangle { lower, unit_lower, upper };
 
 /// B = inv(op(A)) B or, from the right, B inv(op(A)).
 template <class F>
@@ -68,8 +68,8 @@ void trsm(DeviceWorkspace& space, cublasSideMode_t side, MatrixView<F> A, Triang
   if (B.rows == 0 || B.cols == 0) return;
   alignas(16) F one = 1;
   const auto cublas_trsm = for_type<F>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64);
-  const bool upper = triangle == Triangle::upper || triangle == Triangle::unit_upper;
-  const bool unit = triangle == Triangle::unit_lower || triangle == Triangle::unit_upper;
+  const bool upper = triangle == Triangle::upper;
+  const bool unit = triangle == Triangle::unit_lower;
   GUSSET_CUDA(cublas_trsm(space.context.blas(), side, upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
                           adjoint<F>(transposed), unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, B.rows, B.cols,
                           for_vendor(&one), for_vendor(A.data), A.stride, for_vendor(B.data), B.stride));

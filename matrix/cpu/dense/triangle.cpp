@@ -143,7 +143,7 @@ void subtract_in_place(const Triangle<F>& T, Rows<F> own, Rows<F> solved, Matrix
 template <int columns, class F>
 void solve_in_place(const Triangle<F>& T, MatrixView<F> Y, int threads) {
   std::atomic<Index> done{0};
-  pipelined_for(T.n > 1536 ? threads : 1, T.n, few_rows, [&](Index top, Index bottom) {
+  pipelined_for(threads, T.n, few_rows, [&](Index top, Index bottom) {
     const FlushSubnormals flush;
     vectorised([&](auto) {
       for (Index begin = 0, end = 0; begin < top; begin = end) {

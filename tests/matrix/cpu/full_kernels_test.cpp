@@ -115,15 +115,15 @@ TEST_SUITE("cpu") {
 
   TEST_CASE("a product with one triangle is that with the whole matrix") {
     for (const Index n : {1, 6, 2003}) {
-      Dense A = random_problem(Kind::indefinite, n).dense(), X = loads(n, 3);
+      Dense A = random_problem(Kind::indefinite, n).dense(), X = loads(n, 7);
       const auto engine = detail::find_backend("cpu").engine({.threads = 3});
       Random random(n);
       const auto scales = random_scales(*engine, n, random);
       const auto product = [&](bool lower) {
-        Dense both(n, 6);
+        Dense both(n, 14);
         const detail::Entries entries{.n = n, .values = A.values.data(), .stride = n, .lower = lower};
         engine->reduce_rows({entries, nullptr, scales, scales}, detail::Reduction::product, false, block_of(X),
-                            block_of(both).columns(0, 3), block_of(both).columns(3, 3));
+                            block_of(both).columns(0, 7), block_of(both).columns(7, 7));
         return both;
       };
       const Dense expected = product(false);
