@@ -30,8 +30,8 @@ target_sources(gusset PRIVATE
 # The kernels need fused multiply-adds. Nothing here may be built with -ffast-math: the checks rely on NaN and Inf.
 target_compile_options(gusset PRIVATE -ffp-contract=fast -fno-fast-math -fno-math-errno)
 # Otherwise GCC will not vectorise loops that compare. These passes run only with the traps off.
-set_source_files_properties(cpu/reductions.cpp cpu/dense/wide_product.cpp TARGET_DIRECTORY gusset
-  PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+set_source_files_properties(cpu/reductions.cpp cpu/dense/complex_passes.cpp cpu/dense/wide_product.cpp
+  TARGET_DIRECTORY gusset PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # For a third party's back end: "matrix/backend/backend.hpp".
 add_library(gusset_backend INTERFACE)

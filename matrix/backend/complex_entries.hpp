@@ -11,10 +11,13 @@ struct ComplexEntry {
 
   GUSSET_HOST_DEVICE ComplexEntry conjugated(bool really = true) const { return {re, really ? -im : im}; }
 
-  /// With no overflow on the way.
+  /// With no overflow or underflow on the way, and no division.
   GUSSET_HOST_DEVICE double modulus() const {
-    const double most = larger(fabs(re), fabs(im)), ratio = fabs(fabs(re) < most ? re : im) / most;
-    return most == 0 ? 0 : most * sqrt(1 + ratio * ratio);
+    const double size = fabs(re) + fabs(im);
+    const double scale = size > 0x1p500 ? 0x1p-600 : (size < 0x1p-500 ? 0x1p600 : 1);
+    const double back = size > 0x1p500 ? 0x1p600 : (size < 0x1p-500 ? 0x1p-600 : 1);
+    const double a = re * scale, b = im * scale;
+    return back * sqrt(a * a + b * b);
   }
 
   GUSSET_HOST_DEVICE bool is_finite() const { return 0 * re + 0 * im == 0; }

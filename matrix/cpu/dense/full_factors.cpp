@@ -13,10 +13,16 @@ void expand_column(const ScaledMatrix& matrix, const T* values, const FactorOpti
   const Index n = matrix.entries.n;
   if constexpr (ComplexScalar<F>) {
     const auto A = complex_matrix(matrix, values);
-    for (Index i = options.method == Factorization::lu ? 0 : j; i < n; ++i) {
-      const ComplexEntry entry = A.expanded(i, j, options.average, options.hermitian, options.shift);
+    const Index top = options.method == Factorization::lu ? 0 : j;
+    const Index plain = options.average ? n : (A.lower ? j : top);  // from this row on, entries are taken as stored
+    for (Index i = top; i < plain; ++i) {
+      const ComplexEntry entry = A.expanded(i, j, options.average, options.hermitian, 0);
       column[i] = F(std::complex(entry.re, entry.im));
     }
+    const T* const from = values + 2 * j * A.stride;
+    auto* const to = reinterpret_cast<RealOf<F>*>(column);
+    const double scale = A.column_scale[2 * j];
+    for (Index at = 2 * plain; at < 2 * n; ++at) to[at] = static_cast<RealOf<F>>(from[at] * A.row_scale[at] * scale);
   } else {
     const MatrixView<const T> A{values, n, n, matrix.entries.stride};
     const double* row_scale = matrix.row_scale.get();
@@ -29,8 +35,8 @@ void expand_column(const ScaledMatrix& matrix, const T* values, const FactorOpti
     } else {
       for (Index i = j; i < n; ++i) put(i, A(i, j));
     }
-    column[j] += static_cast<F>(options.shift);
   }
+  column[j] += static_cast<RealOf<F>>(options.shift);
   if (options.method == Factorization::ldlt)  // its updates reach a little above the diagonal
     std::fill(column + std::max<Index>(0, j - Ldlt<F>::overhang), column + j, F{0});
 }

@@ -19,12 +19,18 @@ void fill_blocks(const ScaledMatrix& matrix, const T* values, bool transposed, I
   const bool by_rows = lower ? left > top : transposed;
   const ComplexMatrix<T> Z = complex_matrix(matrix, values, transposed);
   if (matrix.entries.is_complex()) {
-    double size = 0;
-    for (int k = 0; k < depth; ++k)
-      for (int i = 0; i < rows; ++i) {
-        entries(i, k) = Z.real_entry(top + i, left + k, transposed, size);
-        sizes(i, k) = rough_size(size);
-      }
+    const auto put = [&](int i, int k) {  // a + bi acts on the two parts of an unknown as [a -b; b a]
+      const Index row = (top + i) / 2, column = (left + k) / 2;
+      const ComplexEntry a = Z.scaled(Z(row, column, transposed), row, column);
+      double* const block = &entries(i, k);
+      block[0] = block[entries.strip + 1] = a.re;
+      block[1] = a.im;
+      block[entries.strip] = -a.im;
+      float* const size = &sizes(i, k);
+      size[0] = size[1] = size[sizes.strip] = size[sizes.strip + 1] = rough_size(std::abs(a.re) + std::abs(a.im));
+    };
+    for (int k = 0; k < depth; k += 2)
+      for (int i = 0; i < rows; i += 2) put(i, k);
     return;
   }
   const MatrixView<const T> A = matrix.entries.stored(values);

@@ -83,6 +83,56 @@ void check_lone_defects(detail::Scalar scalar) {
   }
 }
 
+using Complex = std::complex<double>;
+
+/// Each entry is 3 + 4i times a short fraction and a power of i, so its modulus is exact.
+std::vector<Complex> exact_moduli(Index n, bool hermitian, double unit) {
+  Random random(n);
+  const Dense sizes = random.dyadic(n, n);
+  std::vector<Complex> A(n * n);
+  for (Index j = 0; j < n; ++j)
+    for (Index i = j; i < n; ++i) {
+      const Complex direction = i == j && hermitian ? 5 : (random.below(2) == 0 ? Complex(3, 4) : Complex(-4, 3));
+      A[i + j * n] = unit * sizes(i, j) * direction;
+      A[j + i * n] = hermitian ? std::conj(A[i + j * n]) : A[i + j * n];
+    }
+  return A;
+}
+
+/// Against the real matrix of its moduli, which has the same sizes.
+void check_complex_sizes(detail::Reduction kind, Index n, bool lower, bool transposed, double unit) {
+  std::vector<Complex> A = exact_moduli(n, transposed, unit);
+  for (Index j = 1; j < n; ++j) A[(j - 1) + j * n] *= lower ? NAN : 2;
+  Dense moduli(n, n), X(2 * n, 1), x(n, 1), found(2 * n, 2), expected(n, 2);
+  for (Index at = 0; at < n * n; ++at) moduli.values[at] = unit * std::abs(A[at] / unit);
+  const auto engine = detail::find_backend("cpu").engine({.threads = 3});
+  Random random(n);
+  const detail::ScaledMatrix complex{{.n = n,
+                                      .scalar = detail::Scalar::complex_double,
+                                      .values = A.data(),
+                                      .stride = n,
+                                      .lower = lower,
+                                      .hermitian = transposed},
+                                     nullptr,
+                                     random_scales(*engine, 2 * n, random),
+                                     random_scales(*engine, 2 * n, random)};
+  const detail::ScaledMatrix real{{.n = n, .values = moduli.values.data(), .stride = n, .lower = lower},
+                                  nullptr,
+                                  engine->vectors().allocate(n),
+                                  engine->vectors().allocate(n)};
+  for (Index i = 0; i < n; ++i) {
+    real.row_scale.get()[i] = complex.row_scale.get()[2 * i];
+    real.column_scale.get()[i] = complex.column_scale.get()[2 * i];
+    X(2 * i) = X(2 * i + 1) = x(i) = double(random.below(9));
+  }
+  engine->reduce_rows(complex, kind, transposed, block_of(X), block_of(found).columns(0, 1),
+                      block_of(found).columns(1, 1));
+  engine->reduce_rows(real, kind, transposed, block_of(x), block_of(expected).columns(0, 1),
+                      block_of(expected).columns(1, 1));
+  for (Index j = 0; j < 2; ++j)
+    for (Index i = 0; i < 2 * n; ++i) REQUIRE(found(i, j) == expected(i / 2, j));
+}
+
 }  // namespace
 
 TEST_SUITE("cpu") {
@@ -113,8 +163,59 @@ TEST_SUITE("cpu") {
     });
   }
 
+  TEST_CASE("one entry that spoils a complex matrix is found wherever it lies") {
+    constexpr Index n = 203;
+    const auto engine = detail::find_backend("cpu").engine({});
+    for_each_vector_width([&] {
+      for (const bool hermitian : {false, true}) {
+        std::vector<Complex> A = exact_moduli(n, hermitian, 1);
+        const auto defects = [&](bool lower) {
+          const detail::Entries entries{.n = n,
+                                        .scalar = detail::Scalar::complex_double,
+                                        .values = A.data(),
+                                        .stride = n,
+                                        .lower = lower,
+                                        .hermitian = hermitian};
+          return engine
+              ->check_entries({entries, nullptr, nullptr, nullptr},
+                              hermitian ? detail::Check::hermitian : detail::Check::symmetric)
+              .found;
+        };
+        REQUIRE(defects(false).asymmetric == detail::nowhere);
+        Random random(1);
+        for (int trial = 0; trial < 60; ++trial) {
+          const Index j = random.below(n - 1), i = j + 1 + random.below(n - 1 - j);
+          const bool above = trial % 2 == 1;
+          const Index at = above ? j + i * n : i + j * n;
+          const Complex kept = A[at];
+          A[at] += trial % 4 < 2 ? Complex(1, 0) : Complex(0, 1);
+          REQUIRE(defects(false).asymmetric == detail::Position(i + j * n));
+          REQUIRE(defects(true).asymmetric == detail::nowhere);
+          A[at] = trial % 4 < 2 ? Complex(INFINITY, 0) : Complex(0, NAN);
+          REQUIRE(defects(false).not_finite == detail::Position(at));
+          REQUIRE(defects(true).not_finite == (above ? detail::nowhere : detail::Position(at)));
+          A[at] = kept;
+        }
+        A[70 + 70 * n] += Complex(0, 1);
+        REQUIRE(defects(true).asymmetric == (hermitian ? detail::Position(70 + 70 * n) : detail::nowhere));
+      }
+    });
+  }
+
+  TEST_CASE("the rows of a complex matrix have the sizes of their moduli, however large or small") {
+    using detail::Reduction;
+    for_each_vector_width([] {
+      for (const Reduction kind : {Reduction::sizes, Reduction::anchored, Reduction::logarithms})
+        for (const double unit : {1.0, 0x1p-900, 0x1p-500, 0x1p500, 0x1p900})
+          for (int variant = 0; variant < 4; ++variant) {
+            INFO("kind " << int(kind) << ", unit " << unit << ", variant " << variant);
+            check_complex_sizes(kind, unit == 1 ? 211 : 67, variant % 2 == 1, variant >= 2, unit);
+          }
+    });
+  }
+
   TEST_CASE("a product with one triangle is that with the whole matrix") {
-    for (const Index n : {1, 6, 2003}) {
+    for (const Index n : {1, 6, 8, 16, 29, 2003}) {
       Dense A = random_problem(Kind::indefinite, n).dense(), X = loads(n, 7);
       const auto engine = detail::find_backend("cpu").engine({.threads = 3});
       Random random(n);
