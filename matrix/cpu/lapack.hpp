@@ -63,9 +63,7 @@ GUSSET_ROUTINE(potrf, potrf, Flag, Int n, void* a, Int, int* info, Length);
 GUSSET_ROUTINE(potrs, potrs, Flag, Int n, Int k, const void* a, Int, void* b, Int, int* info, Length);
 GUSSET_ROUTINE(lasyf_rk, lasyf_rk, Flag, Int n, Int most, int* done, void* a, Int, void* subdiagonal, int* pivots,
                void* work, Int, int* info, Length);
-GUSSET_ROUTINE(sytf2_rk, sytf2_rk, Flag, Int n, void* a, Int, void* subdiagonal, int* pivots, int* info, Length);
 GUSSET_HERMITIAN(lahef_rk, lasyf_rk);
-GUSSET_HERMITIAN(hetf2_rk, sytf2_rk);
 GUSSET_ROUTINE(pbtrf, pbtrf, Flag, Int n, Int width, void* a, Int, int* info, Length);
 GUSSET_ROUTINE(pbtrs, pbtrs, Flag, Int n, Int width, Int k, const void* a, Int, void* b, Int, int* info, Length);
 GUSSET_ROUTINE(gbtrf, gbtrf, Int m, Int n, Int lower, Int upper, void* a, Int, int* pivots, int* info);

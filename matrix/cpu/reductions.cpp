@@ -94,12 +94,12 @@ void add_across(const Job<T>& job, MatrixView<const T> A, Index j, Index top, In
   }
 }
 
-/// Adds stored column i, from `top` down, to row i's results. Sums are kept apart by lane, so that none waits for
-/// the last. The column so far `ahead` is fetched meanwhile.
+/// Adds stored column i to row i's results. Sums are kept apart by lane, so that none waits for the last. The next
+/// column is fetched meanwhile.
 template <Reduction kind, class T>
-void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top, Index ahead) {
+void add_down(const Job<T>& job, MatrixView<const T> A, Index i) {
   constexpr int lanes = 16;
-  const Index even_end = top + (A.rows - top) / lanes * lanes;
+  const Index even_end = A.rows / lanes * lanes;
   const T* column = &A(0, i);
   for (Index rhs = 0; rhs < job.first.cols; ++rhs) {
     const double* x = job.x(rhs);
@@ -107,11 +107,11 @@ void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top, Inde
     double first[lanes] = {};
     double second[lanes] = {};
     double carry[lanes] = {};
-    for (Index k = top; k < even_end;) {
+    for (Index k = 0; k < even_end;) {
       double part[lanes] = {};
       for (const Index end = std::min<Index>(even_end, k + 8 * Index{lanes}); k < end; k += lanes) {
-        if (rhs == job.first.cols - 1 && i + ahead < A.cols)
-          for (int lane = 0; lane < lanes; lane += 64 / sizeof(T)) __builtin_prefetch(&A(k + lane, i + ahead), 0, 2);
+        if (rhs == job.first.cols - 1 && i + 1 < A.cols)
+          for (int lane = 0; lane < lanes; lane += 64 / sizeof(T)) __builtin_prefetch(&A(k + lane, i + 1), 0, 2);
 #pragma omp simd
         for (int lane = 0; lane < lanes; ++lane)
           accumulate<kind>(part[lane], second[lane], column[k + lane], own, job.column_scale[k + lane], x[k + lane]);
@@ -130,16 +130,15 @@ void add_down(const Job<T>& job, MatrixView<const T> A, Index i, Index top, Inde
   }
 }
 
-constexpr int together = 4;
-
 /// Row i takes its entries across the stored columns for A, and down stored column i for A'.
 template <Reduction kind, class T>
 void reduction_full(const Job<T>& job, Index begin, Index end) {
   const MatrixView<const T> A = job.entries.stored(job.values);
   if (job.transposed) {
-    for (Index i = begin; i < end; ++i) add_down<kind>(job, A, i, 0, 1);
+    for (Index i = begin; i < end; ++i) add_down<kind>(job, A, i);
     return;
   }
+  constexpr int together = 4;
   std::vector<double> carried((end - begin) * job.first.cols);
   const Block carries{carried.data(), end - begin, job.first.cols};
   Index j = 0;
@@ -147,19 +146,79 @@ void reduction_full(const Job<T>& job, Index begin, Index end) {
   for (; j < A.cols; ++j) add_across<kind, 1>(job, A, j, begin, end, carries);
 }
 
+/// So many columns of X go with one reading of a lower triangle, which bounds the memory of the runs' results.
+constexpr Index columns_together = 3;
+
+/// A lower triangle's results are no faster to fetch than its entries, so each fetch of them serves this many columns.
+constexpr int both_ways = 8;
+
+/// Adds that many stored columns from j on, in the rows [top, end), both to those rows' results and to those of rows j
+/// onwards. `end - top` is a multiple of `lanes`, and each lane has sums of its own down the columns.
+template <Reduction kind, int lanes, class T>
+void add_both_ways(const Job<T>& job, MatrixView<const T> A, Index j, Index top, Index end, Block carries) {
+  struct Down {
+    double first[both_ways][lanes];
+    double carry[both_ways][lanes];
+    double second[both_ways][lanes];
+  } downs[columns_together] = {};
+  for (Index begin = top; begin < end; begin += 16 * lanes)  // the entries stay in the first cache for the next column
+    for (Index rhs = 0; rhs < job.first.cols; ++rhs) {
+      const double *const x = job.x(rhs), *const rows = job.row_scale, *const columns = job.column_scale;
+      double *const firsts = &job.first(0, rhs), *const seconds = &job.second(0, rhs), *const carry = &carries(0, rhs);
+      double parts[both_ways][lanes] = {}, sizes[both_ways][lanes] = {};
+      for (Index k = begin; k < std::min<Index>(end, begin + 16 * lanes); k += lanes) {
+#pragma GCC unroll 8
+        for (int c = 0; c < both_ways; ++c) __builtin_prefetch(&A(k, j + c) + 16 * lanes, 0, 2);
+#pragma omp simd
+        for (int lane = 0; lane < lanes; ++lane) {
+          const Index i = k + lane;
+          double part = 0, second = seconds[i];
+#pragma GCC unroll 8
+          for (int c = 0; c < both_ways; ++c) {
+            const double entry = A(i, j + c);
+            accumulate<kind>(part, second, entry, rows[i], columns[j + c], x[j + c]);
+            accumulate<kind>(parts[c][lane], sizes[c][lane], entry, rows[j + c], columns[i], x[i]);
+          }
+          merge_compensated<kind>(firsts[i], carry[i], part);
+          seconds[i] = second;
+        }
+      }
+      Down& down = downs[rhs];
+      for (int c = 0; c < both_ways; ++c)
+#pragma omp simd
+        for (int lane = 0; lane < lanes; ++lane) {
+          merge_compensated<kind>(down.first[c][lane], down.carry[c][lane], parts[c][lane]);
+          down.second[c][lane] += sizes[c][lane];
+        }
+    }
+  for (Index rhs = 0; rhs < job.first.cols; ++rhs)
+    for (int lane = 0; lane < lanes; ++lane)
+      for (int c = 0; c < both_ways; ++c) {
+        merge_compensated<kind>(job.first(j + c, rhs), carries(j + c, rhs), downs[rhs].first[c][lane]);
+        job.second(j + c, rhs) += downs[rhs].second[c][lane];
+      }
+}
+
 /// What the columns [begin, end) of a lower triangle give to every row from `begin` on: both ways, in one reading.
 template <Reduction kind, class T>
 void reduce_lower_columns(const Job<T>& job, Index begin, Index end, Block carries) {
+  constexpr int lanes = 64 / sizeof(T);
   const MatrixView<const T> A = job.entries.stored(job.values);
-  const auto carries_from = [&](Index top) { return Block{carries.data + top, A.rows - top, carries.cols, A.rows}; };
-  for (Index left = begin; left < end; left += together) {
-    const Index right = std::min(end, left + together);
-    const bool whole = right - left == together;
-    if (whole) add_across<kind, together>(job, A, left, right, A.rows, carries_from(right));
-    for (Index j = left; j < right; ++j) {
-      add_across<kind, 1>(job, A, j, j + 1, whole ? right : A.rows, carries_from(j + 1));
-      add_down<kind>(job, A, j, j, together);
-    }
+  const auto add = [&](Index i, Index j, Index rhs, double entry) {
+    double term = 0;
+    accumulate<kind>(term, job.second(i, rhs), entry, job.row_scale[i], job.column_scale[j], job.x(rhs)[j]);
+    merge_compensated<kind>(job.first(i, rhs), carries(i, rhs), term);
+  };
+  for (Index left = begin; left < end; left += both_ways) {
+    const Index right = std::min(end, left + both_ways);
+    const Index top = right - left == both_ways ? right + (A.rows - right) % lanes : A.rows;
+    for (Index rhs = 0; rhs < job.first.cols; ++rhs)
+      for (Index j = left; j < right; ++j)
+        for (Index i = j; i < top; ++i) {
+          add(i, j, rhs, A(i, j));
+          if (i > j) add(j, i, rhs, A(i, j));
+        }
+    if (top < A.rows) add_both_ways<kind, lanes>(job, A, left, top, A.rows, carries);
   }
 }
 
@@ -167,7 +226,9 @@ void reduce_lower_columns(const Job<T>& job, Index begin, Index end, Block carri
 template <Reduction kind, class T>
 void reduction_lower(const Job<T>& job, int threads) {
   const Index n = job.entries.n, columns = job.first.cols, runs = std::clamp<Index>(n / 500 * 2, 1, 32);
-  const auto start = [&](Index run) { return n - Index(double(n) * std::sqrt(1 - double(run) / double(runs))); };
+  const auto start = [&](Index run) {
+    return run == runs ? n : Index(double(n) * (1 - std::sqrt(1 - double(run) / double(runs)))) / both_ways * both_ways;
+  };
   const HostArray<double> shares("a product", n, 3 * columns * runs);
   const auto share = [&](Index run, Index which) {
     return Block{&shares[(3 * run + which) * columns * n], n, columns};
@@ -221,9 +282,8 @@ void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Bl
       // One triangle takes more arithmetic than the whole, which pays only while reading is the larger part.
       const bool halved = matrix.self_adjoint && first.cols <= 2 && matrix.entries.n > 1000;
       if (matrix.entries.structure || !(matrix.entries.lower || halved)) return run<constant()>(job, threads);
-      constexpr Index group = 3;  // bounds the memory of the runs' results
-      for (Index left = 0; left < first.cols; left += group) {
-        const Index count = std::min(group, first.cols - left);
+      for (Index left = 0; left < first.cols; left += columns_together) {
+        const Index count = std::min(columns_together, first.cols - left);
         if (X.data != nullptr) job.X = X.columns(left, count);
         job.first = first.columns(left, count);
         job.second = second.columns(left, count);

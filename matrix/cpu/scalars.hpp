@@ -16,6 +16,14 @@ T conjugate(T value) {
   return value;
 }
 
+/// The plain product. That of std::complex also tests for a NaN, which keeps a loop from being vectorised.
+template <class T>
+T times(T a, T b) {
+  if constexpr (ComplexScalar<T>)
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  return a * b;
+}
+
 /// Within a factor of sqrt(2) of the modulus, with no root.
 template <class T>
 RealOf<T> magnitude(T value) {

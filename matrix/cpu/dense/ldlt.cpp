@@ -7,6 +7,8 @@
 
 #include "matrix/base/tasks.hpp"
 #include "matrix/cpu/dense/triangle.hpp"
+#include "matrix/cpu/scalars.hpp"
+#include "matrix/cpu/vectorised.hpp"
 
 namespace gusset::detail::cpu {
 namespace {
@@ -17,6 +19,25 @@ constexpr int fewest_rows_for_team = 400;
 
 /// Rook pivoting itself allows 2.8. Random matrices lose only the last few pivots of a block to this limit.
 constexpr double largest_multiplier = 8;
+
+/// Makes the exchanges in turn, or undoes them. They are composed first, so that each entry moves once.
+template <class F>
+void exchange_rows(MatrixView<F> Y, std::span<const std::array<int, 2>> exchanges, bool undo) {
+  std::vector<int> order(Y.rows), to, from;
+  std::iota(order.begin(), order.end(), 0);
+  for (const auto& [i, j] : exchanges) std::swap(order[i], order[j]);
+  for (int i = 0; i < Y.rows; ++i)
+    if (order[i] != i) {
+      to.push_back(undo ? order[i] : i);
+      from.push_back(undo ? i : order[i]);
+    }
+  std::vector<F> moved(to.size());
+  for (Index j = 0; j < Y.cols; ++j) {
+    F* const column = &Y(0, j);
+    for (std::size_t at = 0; at < moved.size(); ++at) moved[at] = column[from[at]];
+    for (std::size_t at = 0; at < moved.size(); ++at) column[to[at]] = moved[at];
+  }
+}
 
 }  // namespace
 
@@ -37,7 +58,8 @@ struct Ldlt<F>::PivotInverse {
 
   /// Row i of W inv(D), in column `which` of the block. `w` is the block's first column of W.
   F multiplier(const F* w, Index stride, Index i, int which) const {
-    return size == 1 ? w[i] * entries[0][0] : w[i] * entries[0][which] + w[i + stride] * entries[1][which];
+    const F first = times(w[i], entries[0][which]);
+    return size == 1 ? first : first + times(w[i + stride], entries[1][which]);
   }
 
   int size;
@@ -87,8 +109,7 @@ int Ldlt<F>::factor(Kernels kernels, int threads) {
   block_ = {};
   parallel_for(n_ > fewest_rows_for_team ? team_ : 1, std::ssize(panels), 1, [&](Index panel, Index) {
     const auto [first, end, later] = panels[panel];
-    for (int column = first; column < end; ++column)
-      for (const auto& [i, j] : std::span(exchanges_).subspan(later)) std::swap(*at(i, column), *at(j, column));
+    exchange_rows<F>({at(0, first), n_, end - first}, std::span(exchanges_).subspan(later), false);
   });
   return 0;
 }
@@ -110,15 +131,18 @@ bool Ldlt<F>::bring_partners(int k) {
   return place < end;
 }
 
-/// Factors a copy of the diagonal block at k, by itself.
+/// Factors a copy of the diagonal block at k, by itself. LAPACK takes it as one panel, whose steps are products with
+/// vectors: its unblocked routine is several times slower, and the other threads wait for this.
 template <class F>
 void Ldlt<F>::search_block(int k) {
   const int size = std::min(block_size, n_ - k);
   block_.entries.resize(Index{size} * size);
+  block_.work.resize(Index{size} * size);
   for (Index j = 0; j < size; ++j) std::copy(at(k + j, k + j), at(k + size, k + j), &block_.entries[j + j * size]);
-  int info = 0;
-  (hermitian_ ? lapack::hetf2_rk<F> : lapack::sytf2_rk<F>)("L", &size, block_.entries.data(), &size, &subdiagonal_[k],
-                                                           &pivots_[k], &info, 1);
+  int done = 0, info = 0;
+  (hermitian_ ? lapack::lahef_rk<F> : lapack::lasyf_rk<F>)("L", &size, &size, &done, block_.entries.data(), &size,
+                                                           &subdiagonal_[k], &pivots_[k], block_.work.data(), &size,
+                                                           &info, 1);
   block_.first = k;
   block_.pivots = info == 0 ? size : info - 1;
 }
@@ -153,7 +177,9 @@ int Ldlt<F>::eliminate_within_block(int k) {
   for_rows_below([&](Index top, Index bottom) {
     for (int j = 0; j < count; ++j) std::copy(at(k + top, order[j]), at(k + bottom, order[j]), &W(top, j));
     divide(top, bottom);
-    bounded[(top - size) / run] = bounded_pivots(k, count, block, {W.data + top, bottom - top, size, n_});
+    vectorised([&](auto) {
+      bounded[(top - size) / run] = bounded_pivots(k, count, block, {W.data + top, bottom - top, size, n_});
+    });
   });
   count = std::ranges::min(bounded);
   if (count < enough) return 0;
@@ -164,7 +190,10 @@ int Ldlt<F>::eliminate_within_block(int k) {
       const F* const w = &W(0, j);
       for (int which = 0; which < inverse.size; ++which, ++j) {
         F* const L = at(k, k + j);
-        for (Index i = top; i < bottom; ++i) L[i] = inverse.multiplier(w, n_, i, which);
+        vectorised([&](auto) {
+#pragma omp simd
+          for (Index i = top; i < bottom; ++i) L[i] = inverse.multiplier(w, n_, i, which);
+        });
       }
     }
   };
@@ -245,11 +274,7 @@ void Ldlt<F>::update(int k, int depth, MatrixView<const F> W, int top, int botto
 
 template <class F>
 void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
-  const auto exchange_rows = [&](const auto& exchanges) {
-    for (Index column = 0; column < Y.cols; ++column)
-      for (const auto& [i, j] : exchanges) std::swap(Y(i, column), Y(j, column));
-  };
-  exchange_rows(exchanges_);
+  exchange_rows(Y, exchanges_, false);
   solve_triangle<F>({data_, n_, true, 'N', true}, Y, kernels, threads);
   std::vector<PivotInverse> inverses;
   for (int i = 0; i < n_; i += inverses.back().size) inverses.emplace_back(*this, i, at(i, i), n_);
@@ -259,7 +284,7 @@ void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
       for (int i = 0; i < size; ++i) *y++ = entries[i][0] * top + entries[i][1] * bottom;
     }
   solve_triangle<F>({data_, n_, false, *adjoint(), true}, Y, kernels, threads);
-  exchange_rows(std::vector(exchanges_.rbegin(), exchanges_.rend()));
+  exchange_rows(Y, exchanges_, true);
 }
 
 template <class F>

@@ -58,6 +58,7 @@ class Ldlt {
   /// The factors of a diagonal block, and how many of its pivots are not zero.
   struct Block {
     std::vector<F> entries;
+    std::vector<F> work;
     int first = -1;
     int pivots = 0;
   };
