@@ -4,15 +4,15 @@ endif()
 find_package(nlohmann_json REQUIRED)
 
 add_executable(gusset-bench
-  band_cases.cpp batch_cases.cpp batch_check.cpp bench.cpp cluster_cases.cpp full_cases.cpp main.cpp models.cpp ordering_cases.cpp
-  meshes.cpp pardiso.cpp pivoted_cases.cpp program_cases.cpp scaling_cases.cpp sparse_cases.cpp streamed_cases.cpp
-  mumps_cases.cpp usage_cases.cpp)
+  band_cases.cpp batch_cases.cpp batch_check.cpp bench.cpp cluster_cases.cpp cpu_sweep_cases.cpp full_cases.cpp main.cpp
+  meshes.cpp models.cpp mumps_cases.cpp ordering_cases.cpp pardiso.cpp pivoted_cases.cpp program_cases.cpp
+  scaling_cases.cpp sparse_cases.cpp streamed_cases.cpp usage_cases.cpp)
 target_include_directories(gusset-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gusset-bench PRIVATE GUSSET_BENCH_CUDA=$<BOOL:${CUDAToolkit_FOUND}>
   GUSSET_BENCH_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}")
 if(NOT CMAKE_UNITY_BUILD)  # quicker to build, and none of their own code is timed
-  set_source_files_properties(band_cases.cpp batch_cases.cpp batch_problem.cpp full_cases.cpp main.cpp program_cases.cpp
-    pivoted_cases.cpp    PROPERTIES COMPILE_OPTIONS -O1)
+  set_source_files_properties(band_cases.cpp batch_cases.cpp batch_problem.cpp cpu_sweep_cases.cpp full_cases.cpp main.cpp
+    pivoted_cases.cpp program_cases.cpp PROPERTIES COMPILE_OPTIONS -O1)
 endif()
 target_link_libraries(gusset-bench PRIVATE
   gusset-app ${GUSSET_OPENBLAS} fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

@@ -38,6 +38,7 @@ struct Case {
 std::vector<Case> band_cases();
 std::vector<Case> batch_cases();
 std::vector<Case> cluster_cases();
+std::vector<Case> cpu_sweep_cases();
 std::vector<Case> full_cases();
 std::vector<Case> mumps_cases();
 std::vector<Case> ordering_cases();

@@ -59,9 +59,10 @@ int run(std::vector<std::string_view> wanted) {
   if (!wanted.empty() && wanted.front() == "tune") return tune(wanted);
   const bool json = std::erase(wanted, "--json") > 0;
   std::vector<bench::Case> cases;
-  for (const auto list : {bench::full_cases, bench::sparse_cases, bench::pivoted_cases, bench::streamed_cases,
-                          bench::scaling_cases, bench::band_cases, bench::usage_cases, bench::batch_cases,
-                          bench::ordering_cases, bench::program_cases, bench::mumps_cases, bench::cluster_cases})
+  for (const auto list :
+       {bench::full_cases, bench::cpu_sweep_cases, bench::sparse_cases, bench::pivoted_cases, bench::streamed_cases,
+        bench::scaling_cases, bench::band_cases, bench::usage_cases, bench::batch_cases, bench::ordering_cases,
+        bench::program_cases, bench::mumps_cases, bench::cluster_cases})
     std::ranges::copy(list(), std::back_inserter(cases));
   const auto known = [&](std::string_view word) {
     return std::ranges::any_of(cases, [&](const auto& one) { return one.name.starts_with(word); });
