@@ -299,6 +299,39 @@ def test_an_array_is_solved_in_its_own_order_without_a_copy(order, dtype):
             call()
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_every_library_lends_its_arrays_and_their_blocks(kind, dtype, monkeypatch):
+    there, back = kind
+    n = 71
+    whole, b = there(random(2 * n, 2 * n, dtype=dtype)), random(n, 2)
+    copied, copy = [], gusset._arrays.copy_by_columns
+    monkeypatch.setattr(gusset._arrays, "copy_by_columns", lambda a, to: copied.append(a.shape[1]) or copy(a, to))
+    lent = [there(random(n, n, dtype=dtype)), whole[:n, :n], whole[3 : n + 3, 5 : n + 5], whole[::2, 1 : n + 1]]
+    for matrix in lent + [a.T for a in lent]:
+        before = back(matrix).copy()
+        np.testing.assert_allclose(before @ back(gusset.solve(matrix, there(b))), b, atol=1e-11)
+        np.testing.assert_array_equal(back(matrix), before)
+    assert n not in copied
+    scattered = whole[::2, ::2]
+    np.testing.assert_allclose(back(scattered) @ back(gusset.solve(scattered, there(b))), b, atol=1e-11)
+    conjugate = lent[1].conj()
+    np.testing.assert_allclose(back(lent[1]).conj() @ back(gusset.solve(conjugate, there(b))), b, atol=1e-11)
+    np.testing.assert_allclose(back(lent[1][:1, :1]) @ back(gusset.solve(lent[1][:1, :1], there(b[:1]))), b[:1])
+
+
+def test_arrays_that_cannot_be_lent_are_copied():
+    n = 40
+    a, b = random(n, n), random(n)
+    records = np.zeros(n, [("flag", "u1"), ("row", "f8", n)])
+    records["row"] = a
+    toeplitz = np.lib.stride_tricks.sliding_window_view(random(2 * n - 1), n)
+    for matrix in (a[::-1], a[:, ::-1], a.astype(">f8"), records["row"], toeplitz, toeplitz[::-1]):
+        np.testing.assert_allclose(matrix @ gusset.solve(matrix, b), b, atol=1e-10)
+        np.testing.assert_allclose(matrix.T @ gusset.solve(matrix.T, b), b, atol=1e-10)
+    with pytest.raises(gusset.SolveError, match="singular"):
+        gusset.solve(np.broadcast_to(b, (n, n)), b)
+
+
 def test_a_tensor_on_another_gpu_is_solved_there():
     torch = pytest.importorskip("torch")
     if torch.cuda.device_count() < 2:

@@ -73,16 +73,21 @@ class Matrix {
     });
   }
 
-  /// Borrows the entries, and keeps their array alive.
+  /// Borrows the entries, and keeps their array alive. There may be gaps between its columns.
   template <class T>
-  void assign_full(const Columns<const T>& entries) {
-    std::shared_ptr<const void> array = std::make_shared<Columns<const T>>(entries);
+  void assign_full(const nb::ndarray<const T, nb::ndim<2>>& entries) {
+    MatrixView<const T> view = view_of(entries);
+    if (view.rows > 1) {
+      if (entries.stride(0) != 1) throw InputError("the entries of each column must lie side by side");
+      view.stride = entries.stride(1);
+    }
+    std::shared_ptr<const void> array = std::make_shared<std::remove_cvref_t<decltype(entries)>>(entries);
     alone_([&] {
       auto& matrix = entries_.emplace<Entries<T>>().full;
       if (on_device(entries)) {
-        matrix = std::make_unique<FullMatCUDA<T>>(DeviceView(view_of(entries)), Part::whole, settings_);
+        matrix = std::make_unique<FullMatCUDA<T>>(DeviceView(view), Part::whole, settings_);
       } else {
-        matrix = std::make_unique<FullMat<T>>(view_of(entries), Part::whole, settings_);
+        matrix = std::make_unique<FullMat<T>>(view, Part::whole, settings_);
       }
       std::swap(borrowed_, array);
     });

@@ -36,6 +36,25 @@ def working_type(array: Array, name: str) -> str:
     return "complex128" if type_name(array).startswith("complex") else "float64"
 
 
+def _strides(array: Array) -> tuple[float, ...]:
+    """In entries."""
+    return tuple(array.stride()) if hasattr(array, "stride") else tuple(step / array.itemsize for step in array.strides)
+
+
+def lies_by_rows(array: Array) -> bool:
+    return bool(array.ndim == 2 and abs(_strides(array)[0]) > abs(_strides(array)[1]))
+
+
+def is_readable_by_columns(array: Array, dtype: str) -> bool:
+    """Whether Gusset can read this matrix where it lies. It may be a block of a larger one."""
+    down, across = _strides(array)
+    if library(array).__name__ == "torch":  # a view may only be marked as conjugated or negated
+        plain = type_name(array) == dtype and not array.is_conj() and not array.is_neg()
+    else:
+        plain = array.dtype == dtype and getattr(array.flags, "aligned", True)
+    return bool(plain and down == 1 and across >= len(array) and across % 1 == 0)
+
+
 def empty(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
     module = library(like)
     if module.__name__ == "cupy":

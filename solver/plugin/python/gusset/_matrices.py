@@ -52,7 +52,7 @@ class Setup:
 
 
 def assign(target: _core.Matrix, matrix: Array, *, borrow: bool = False) -> Array:
-    """Returns the dense array that the target reads, if any. With `borrow`, that may be the host's own NumPy array."""
+    """Returns the dense array that the target reads, if any. With `borrow`, that may be the host's own array."""
     by_columns = is_sparse(matrix) and getattr(matrix, "format", "") == "csc"
     if not by_columns:
         matrix = matrix.tocsr() if is_sparse(matrix) else _arrays.as_array(matrix)
@@ -61,8 +61,8 @@ def assign(target: _core.Matrix, matrix: Array, *, borrow: bool = False) -> Arra
     dtype = _arrays.working_type(matrix, "the matrix")
     if not is_sparse(matrix):
         assign_full = target.assign_full if dtype == "float64" else target.assign_complex_full
-        usable = isinstance(matrix, numpy.ndarray) and matrix.dtype == dtype and matrix.flags.f_contiguous
-        entries = matrix if borrow and usable and matrix.flags.aligned else _arrays.copy_by_columns(matrix, dtype)
+        in_place = borrow and _arrays.is_readable_by_columns(matrix, dtype)
+        entries = matrix if in_place else _arrays.copy_by_columns(matrix, dtype)
         assign_full(_arrays.exported(entries))
         return entries
     if _arrays.library(matrix.data) is not numpy:  # the ordering needs the pattern on the host

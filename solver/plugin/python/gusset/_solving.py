@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 def _in_own_order(matrix: Array, use: Callable[[Array, bool], T]) -> T:
     """Calls use(matrix, False) or, since an array by rows is its transpose by columns, use(its transpose, True)."""
-    if isinstance(matrix, numpy.ndarray) and matrix.ndim == 2 and abs(matrix.strides[0]) > abs(matrix.strides[1]):
+    if not is_sparse(matrix) and _arrays.lies_by_rows(matrix := _arrays.as_array(matrix)):
         with contextlib.suppress(_core.InputError, _core.SolveError):  # these must name the matrix's own rows
             return use(matrix.T, True)
     return use(matrix, False)
