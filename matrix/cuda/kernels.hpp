@@ -182,9 +182,10 @@ cudaError_t divide_by_blocks(BlockDiagonal<F> D, MatrixView<F> Y, cudaStream_t s
 /// Substitutes forward with the first triangle, divides by D, and substitutes back with the second. A triangle that
 /// needs it for that is replaced by its conjugate transpose.
 /// Place i is read from row gather[i] of X and written to row scatter[i]; null stands for the identity.
+/// A `wide` solve multiplies on the tensor cores, in double, and takes up to 92 kB of shared memory.
 template <class F>
 cudaError_t solve_full(Triangular<F> first, BlockDiagonal<F> D, Triangular<F> second, Block X, const int* gather,
-                       const int* scatter, double* scratch, cudaStream_t stream);
+                       const int* scatter, bool wide, double* scratch, cudaStream_t stream);
 
 // ---- tile_factor.cu and tile_solve.cu ----
 

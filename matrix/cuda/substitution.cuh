@@ -31,6 +31,18 @@ struct TileLines {
   int count = tile_size;
 };
 
+/// To shared memory, with `pitch` entries from line to line.
+template <int pitch, class F>
+__device__ void start_tile_copy(TileLines<F> tile, F* copy) {
+  constexpr int each = 16 / sizeof(F), lines_at_once = solve_threads * each / tile_size;
+  const int line = threadIdx.x * each / tile_size, along = threadIdx.x * each % tile_size;
+  const F* from = tile.entries + line * tile.stride + along;
+  F* to = copy + line * pitch + along;
+#pragma unroll
+  for (int first = 0; first < tile.count; first += lines_at_once, from += lines_at_once * tile.stride)
+    __pipeline_memcpy_async(to + first * pitch, from, 16);
+}
+
 /// A thread's share of a tile: a row of blocks for each warp or, of a transposed tile, a column.
 template <class Triangle>
 struct Share {
@@ -132,17 +144,7 @@ __global__ void __launch_bounds__(solve_threads)
     return reinterpret_cast<F*>(copies) + (k & (ahead - 1)) * tile_size * Triangle::pitch;
   };
   const auto fetch = [&](int k) {
-    if (k <= row.steps) {
-      constexpr int each = 16 / sizeof(F);
-      const TileLines<F> tile = row.tile(k);
-      constexpr int lines_at_once = solve_threads * each / tile_size;
-      const int line = threadIdx.x * each / tile_size, along = threadIdx.x * each % tile_size;
-      const F* from = tile.entries + line * tile.stride + along;
-      F* to = copy_of(k) + line * Triangle::pitch + along;
-#pragma unroll
-      for (int first = 0; first < tile.count; first += lines_at_once, from += lines_at_once * tile.stride)
-        __pipeline_memcpy_async(to + first * Triangle::pitch, from, 16);
-    }
+    if (k <= row.steps) start_tile_copy<Triangle::pitch>(row.tile(k), copy_of(k));
     __pipeline_commit();
   };
   const auto take = [&](int k) {
@@ -215,23 +217,19 @@ cudaError_t substitute(const Triangle& triangle, Ordered given, Block results, O
   return cudaGetLastError();
 }
 
-struct NothingBetween {
-  void operator()(Block /*halfway*/) const {}
-};
-
-/// X, gathered, goes through the first triangle, `between` and the second, and is scattered back.
-template <class First, class Second, class Between = NothingBetween>
-cudaError_t substitute_twice(const First& first, const Second& second, Block X, const int* gather, const int* scatter,
-                             double* scratch, cudaStream_t stream, const Between& between = {}) {
+/// X, gathered, goes through one triangle and then another, and is scattered back. Each stage takes the arguments of
+/// `substitute` that follow its triangle.
+template <class First, class Second>
+cudaError_t substitute_twice(Block X, const int* gather, const int* scatter, double* scratch, cudaStream_t stream,
+                             const First& first, const Second& second) {
   const Index padded = whole_tiles(X.rows);
   const Block halfway{scratch, padded, X.cols};
   const Block results{scratch + padded * X.cols, padded, X.cols};
   auto* tickets = reinterpret_cast<unsigned*>(scratch + 2 * padded * X.cols);
   if (const cudaError_t status = cudaMemsetAsync(scratch, 0xff, substitution_scratch(X) * sizeof(double), stream))
     return status;
-  if (const cudaError_t status = substitute(first, {X, gather}, halfway, {}, tickets, stream)) return status;
-  between(halfway);
-  return substitute(second, {halfway}, results, {X, scatter}, tickets + 1, stream);
+  if (const cudaError_t status = first(Ordered{X, gather}, halfway, Ordered{}, tickets, stream)) return status;
+  return second(Ordered{halfway}, results, Ordered{X, scatter}, tickets + 1, stream);
 }
 
 }  // namespace gusset::detail::cuda

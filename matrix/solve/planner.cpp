@@ -86,6 +86,10 @@ Index Planner::widest_batch() const {
   const Bytes block_bytes = std::min(std::max({64e6, vector_width * column_bytes, for_full}),
                                      Bytes(problem_.settings.memory_limit.value_or(Index{1} << 62)) / 200);
   const Index width = std::clamp<Index>(Index(block_bytes / column_bytes), 1, 32768);
+  // A few columns more are not worth a batch of their own.
+  if (for_full > 0 && !problem_.settings.memory_limit && columns_ > width / vector_width * vector_width &&
+      columns_ <= width + width / 4)
+    return columns_;
   return width < vector_width ? width : width / vector_width * vector_width;
 }
 

@@ -1,6 +1,6 @@
 // Solves with the triangular factors of a full matrix, where they lie.
+#include "matrix/cuda/dense/wide_substitution.cuh"
 #include "matrix/cuda/scalars.cuh"
-#include "matrix/cuda/substitution.cuh"
 
 namespace gusset::detail::cuda {
 namespace {
@@ -20,6 +20,26 @@ struct FullTriangle {
     const int line = 8 * i + lane_row();
     const auto pair = *reinterpret_cast<const Pair<Scalar>*>(copy + line / parts * pitch + 8 * j + lane_column());
     return line % parts == 0 ? pair : Pair<Scalar>{-pair.y, pair.x};
+  }
+
+  // Where a line is a column, a pair of its entries is a fragment's top and bottom. The pitch keeps the banks apart.
+  static constexpr int wide_pitch = flipped ? pitch : tile_size + parts * 16 / sizeof(Scalar);
+
+  __device__ static int unknown(int w, int bottom) {
+    return 16 * w + (flipped ? lane_row() + 8 * bottom : 2 * lane_row() + bottom);
+  }
+
+  __device__ static Fragment<double> fragment(const Scalar* copy, int w, int k) {
+    if constexpr (flipped) {
+      const Pair<Scalar> top = block(copy, 2 * w, k), bottom = block(copy, 2 * w + 1, k);
+      return {{top.x, top.y}, {bottom.x, bottom.y}};
+    } else {
+      const Scalar* const line = copy + (8 * k + lane_column()) / parts * wide_pitch + unknown(w, 0);
+      const auto left = *reinterpret_cast<const Pair<Scalar>*>(line);
+      const auto right =
+          parts == 2 ? Pair<Scalar>{-left.y, left.x} : *reinterpret_cast<const Pair<Scalar>*>(line + wide_pitch);
+      return {{left.x, right.x}, {left.y, right.y}};
+    }
   }
 
   FullTriangle(Triangular<F> T, Index rows)
@@ -123,22 +143,25 @@ cudaError_t divide_by_blocks(BlockDiagonal<F> D, MatrixView<F> Y, cudaStream_t s
 
 template <class F>
 cudaError_t solve_full(Triangular<F> first, BlockDiagonal<F> D, Triangular<F> second, Block X, const int* gather,
-                       const int* scatter, double* scratch, cudaStream_t stream) {
-  using Plain = FullTriangle<F, false>;
-  using Flipped = FullTriangle<F, true>;
-  const auto solve = [&](auto down, auto up) {
-    return substitute_twice(down, up, X, gather, scatter, scratch, stream,
-                            [&](Block halfway) { launch_divide(D, X.rows / Plain::parts, halfway, stream); });
+                       const int* scatter, bool wide, double* scratch, cudaStream_t stream) {
+  const auto solve = [&](const Triangular<F>& T, bool flipped, auto... rest) {
+    const auto with = [&](auto triangle) {
+      return wide ? substitute_wide(triangle, rest...) : substitute(triangle, rest...);
+    };
+    return flipped ? with(FullTriangle<F, true>(T, X.rows)) : with(FullTriangle<F, false>(T, X.rows));
   };
-  if (first.upper) return solve(Flipped(first, X.rows), Flipped(second, X.rows));
-  const Plain down(first, X.rows);
-  return second.upper ? solve(down, Plain(second, X.rows)) : solve(down, Flipped(second, X.rows));
+  return substitute_twice(
+      X, gather, scatter, scratch, stream, [&](auto... rest) { return solve(first, first.upper, rest...); },
+      [&](Ordered halfway, auto... rest) {
+        launch_divide(D, X.rows / parts_of(scalar_of<F>), halfway.vectors, stream);
+        return solve(second, !second.upper, halfway, rest...);
+      });
 }
 
-#define GUSSET_FULL_SOLVE(F)                                                                                     \
-  template cudaError_t invert_diagonal_tiles(Triangular<F>, cudaStream_t);                                       \
-  template cudaError_t divide_by_blocks(BlockDiagonal<F>, MatrixView<F>, cudaStream_t);                          \
-  template cudaError_t solve_full(Triangular<F>, BlockDiagonal<F>, Triangular<F>, Block, const int*, const int*, \
+#define GUSSET_FULL_SOLVE(F)                                                                                           \
+  template cudaError_t invert_diagonal_tiles(Triangular<F>, cudaStream_t);                                             \
+  template cudaError_t divide_by_blocks(BlockDiagonal<F>, MatrixView<F>, cudaStream_t);                                \
+  template cudaError_t solve_full(Triangular<F>, BlockDiagonal<F>, Triangular<F>, Block, const int*, const int*, bool, \
                                   double*, cudaStream_t)
 GUSSET_FULL_SOLVE(float);
 GUSSET_FULL_SOLVE(double);

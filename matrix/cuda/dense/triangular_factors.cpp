@@ -7,6 +7,8 @@
 namespace gusset::detail::cuda {
 namespace {
 
+constexpr Index most_entries_for_own_solves = 12'000'000;  ///< of the right-hand sides
+
 /// Rows [first, end) of X = inv(T) B, or with the conjugate transpose of T. That part of B is lost. Halving the
 /// triangle leaves only matrix products, the smallest of them with the inverses of its diagonal tiles.
 template <class F>
@@ -107,11 +109,13 @@ class TriangularFactors final : public Factors {
     const Triangular<F>& second = lu && !flipped ? upper_ : lower_;
     const Equation* gather = lu && transposed ? nullptr : order_.data();
     const Equation* scatter = lu && !transposed ? nullptr : order_.data();
-    // Beyond it the arithmetic, which is in double, outweighs the reading.
-    const Index most_for_own_kernel = space.context.card().fast_doubles() || sizeof(RealOf<F>) == 8 ? 64 : 3;
-    if (X.cols <= most_for_own_kernel) {
+    // The own kernels compute in double, which a slow card affords only while the reading takes longer. On a fast one
+    // cuBLAS has the higher rate, but the host takes four calls for each tile, and only much work hides those.
+    const bool fast = space.context.card().fast_doubles();
+    if (X.cols <= (fast ? most_entries_for_own_solves / X.rows : (sizeof(RealOf<F>) == 8 ? 64 : 3))) {
       double* scratch = space.vectors.reserve(space.context, substitution_scratch(X));
-      return GUSSET_CUDA(solve_full(first, D_, second, X, gather, scatter, scratch, space.stream()));
+      const bool wide = fast && X.cols > 4;
+      return GUSSET_CUDA(solve_full(first, D_, second, X, gather, scatter, wide, scratch, space.stream()));
     }
     const Buffer<F> between(space.context, n_ * X.cols);
     space.solve_on_copy<RealOf<F>>(X, gather, scatter, [&](MatrixView<RealOf<F>> copy) {

@@ -45,8 +45,14 @@ struct BandTriangle {
 
 template <class F>
 cudaError_t solve_tiles(const TileMap& map, TileData<F> data, Block X, double* scratch, cudaStream_t stream) {
-  return substitute_twice(BandTriangle<F, false>{map, data}, BandTriangle<F, true>{map, data}, X, map.equation,
-                          map.equation, scratch, stream);
+  return substitute_twice(
+      X, map.equation, map.equation, scratch, stream,
+      [&](auto... rest) {
+        return substitute(BandTriangle<F, false>{map, data}, rest...);
+      },
+      [&](auto... rest) {
+        return substitute(BandTriangle<F, true>{map, data}, rest...);
+      });
 }
 
 template cudaError_t solve_tiles(const TileMap&, TileData<float>, Block, double*, cudaStream_t);
