@@ -224,8 +224,14 @@ void balance_sums(RowNorms& norms, Scaling& scaling) {
     auto& scale = pass % 2 == 0 ? scaling.row : scaling.column;
     norms.set(scaling.row, scaling.column);
     norms.maxima(pass % 2 != 0);
-    for (std::size_t i = 0; i < scale.size(); ++i)
-      scale[i] = std::clamp(scale[i] / norms.row_sums()[i], 0x1p-1000, 0x1p1000);
+    double farthest = 1;
+    for (std::size_t i = 0; i < scale.size(); ++i) {
+      const double sum = norms.row_sums()[i];
+      scale[i] = std::clamp(scale[i] / sum, 0x1p-1000, 0x1p1000);
+      farthest = larger(farthest, std::max(sum, 1 / sum));
+    }
+    // Each later sum is a mean of these or of their inverses, so the rest could move no scale by half a bit.
+    if (pass > 0 && (passes - pass) * std::log2(farthest) < 1) break;
   }
   for (auto* scale : {&scaling.row, &scaling.column})
     for (double& value : *scale) value = power_of_two(exponent_of(value));
