@@ -52,7 +52,8 @@ class Cholesky {
       arrive(left + 2 * width_);
       if (const Index failed = diagonal_.failed_pivot(*ahead_); failed >= 0) return left + failed;
       if (left + width_ >= L_.rows) return -1;
-      if (trend.is_hopeless(diagonal_.largest_pivot(*ahead_), (L_.rows - 1 - left) / width_)) return left;
+      const double largest = diagonal_.largest_of_last_pivots(*ahead_, PivotTrend::watched(width_));
+      if (trend.is_hopeless(largest, (L_.rows - 1 - left) / width_)) return left;
       finish_panel(left);
       const Index next = left + width_;
       if (next != half_) {

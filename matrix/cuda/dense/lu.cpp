@@ -65,7 +65,7 @@ class Elimination {
       factor_columns(first, first, end_of_panel(first));
       space_.context.follow(*ahead_);
       const Index entries = update_next_panel(first), to_come = (n_ - 1 - first) / width_;
-      if (tensor_ && to_come > 0 && trend.is_hopeless(largest_pivot(first), to_come)) return first;
+      if (tensor_ && to_come > 0 && trend.is_hopeless(largest_of_last_pivots(first), to_come)) return first;
       update_rest(first, entries);
       const auto failed = static_cast<int>(ahead_->download(pivoting_.failed_place, 1)[0]);
       if (failed >= 0) return failed;
@@ -83,9 +83,10 @@ class Elimination {
   Index end_of_panel(Index first) const { return std::min(n_, first + width_); }
   Index leaf_blocks(Index first) const { return (n_ - first - 1) / leaf_block_rows(scalar_of<F>) + 1; }
 
-  double largest_pivot(Index panel) {
+  double largest_of_last_pivots(Index panel) {
+    const Index count = PivotTrend::watched(width_), first = panel + width_ - count;
     double largest = 0;
-    for (const auto pivot : download_entries(ahead_space_, &rows_(panel, panel), rows_.stride + 1, width_))
+    for (const auto pivot : download_entries(ahead_space_, &rows_(first, first), rows_.stride + 1, count))
       largest = std::max(largest, std::abs(pivot));
     return largest;
   }

@@ -8,10 +8,13 @@
 namespace gusset::detail::cuda {
 
 /// Tells early that rough float factors will be of no use, so that double ones need not wait for them. A steadily
-/// falling spectrum, as of an integral equation of the first kind, shows in the largest pivot of each panel. A few
-/// small pivots, or a drop to a lower level, do not count. A wrong guess costs only time.
+/// falling spectrum, as of an integral equation of the first kind, shows in the largest pivots of the panels. A
+/// few small pivots, or a drop to a lower level, do not count. A wrong guess costs only time.
 class PivotTrend {
  public:
+  /// How many of a panel's last pivots are looked at. Its first would show the trend almost a panel later.
+  static Index watched(Index width) { return width / 4; }
+
   /// Takes each panel in turn. True if the pivots have already sunk three hundredfold, and at the slower of their last
   /// two rates will end below the tensor cores' rounding.
   bool is_hopeless(double largest_pivot, Index panels_to_come) {

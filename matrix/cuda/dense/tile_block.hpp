@@ -36,8 +36,8 @@ class TileBlock {
   }
 
   /// Waits. The padding's are one.
-  double largest_pivot(Context& context) const {
-    return std::ranges::max(context.download(pivots_.data(), shape_.width));
+  double largest_of_last_pivots(Context& context, Index count) const {
+    return std::ranges::max(context.download(pivots_.data() + shape_.width - count, count));
   }
 
  private:
