@@ -192,11 +192,16 @@ void add_both_ways(const Job<T>& job, MatrixView<const T> A, Index j, Index top,
         }
     }
   for (Index rhs = 0; rhs < job.first.cols; ++rhs)
-    for (int lane = 0; lane < lanes; ++lane)
-      for (int c = 0; c < both_ways; ++c) {
-        merge_compensated<kind>(job.first(j + c, rhs), carries(j + c, rhs), downs[rhs].first[c][lane]);
-        job.second(j + c, rhs) += downs[rhs].second[c][lane];
+    for (int c = 0; c < both_ways; ++c) {
+      double first = 0, second = 0;
+#pragma GCC unroll 16
+      for (int lane = 0; lane < lanes; ++lane) {
+        first = merge_first<kind>(first, downs[rhs].first[c][lane]);
+        second += downs[rhs].second[c][lane];
       }
+      merge_compensated<kind>(job.first(j + c, rhs), carries(j + c, rhs), first);
+      job.second(j + c, rhs) += second;
+    }
 }
 
 /// What the columns [begin, end) of a lower triangle give to every row from `begin` on: both ways, in one reading.
@@ -204,20 +209,18 @@ template <Reduction kind, class T>
 void reduce_lower_columns(const Job<T>& job, Index begin, Index end, Block carries) {
   constexpr int lanes = 64 / sizeof(T);
   const MatrixView<const T> A = job.entries.stored(job.values);
-  const auto add = [&](Index i, Index j, Index rhs, double entry) {
-    double term = 0;
-    accumulate<kind>(term, job.second(i, rhs), entry, job.row_scale[i], job.column_scale[j], job.x(rhs)[j]);
-    merge_compensated<kind>(job.first(i, rhs), carries(i, rhs), term);
-  };
   for (Index left = begin; left < end; left += both_ways) {
     const Index right = std::min(end, left + both_ways);
     const Index top = right - left == both_ways ? right + (A.rows - right) % lanes : A.rows;
     for (Index rhs = 0; rhs < job.first.cols; ++rhs)
-      for (Index j = left; j < right; ++j)
-        for (Index i = j; i < top; ++i) {
-          add(i, j, rhs, A(i, j));
-          if (i > j) add(j, i, rhs, A(i, j));
-        }
+      for (Index i = left; i < top; ++i) {  // the square on the diagonal, and the odd rows below it
+        double part = 0, second = job.second(i, rhs);
+        for (Index j = left; j < (i < right ? top : right); ++j)
+          accumulate<kind>(part, second, A(std::max(i, j), std::min(i, j)), job.row_scale[i], job.column_scale[j],
+                           job.x(rhs)[j]);
+        merge_compensated<kind>(job.first(i, rhs), carries(i, rhs), part);
+        job.second(i, rhs) = second;
+      }
     if (top < A.rows) add_both_ways<kind, lanes>(job, A, left, top, A.rows, carries);
   }
 }
