@@ -176,8 +176,8 @@ template <class F>
 void solve_triangle(const Triangle<F>& T, MatrixView<F> Y, Kernels kernels, int threads) {
   if constexpr (!ComplexScalar<F>) {
     if (kernels == Kernels::tuned && Y.cols > 2 && Y.rows * Y.cols > 6000) return solve_by_blocks(T, Y, threads);
-    if (kernels == Kernels::tuned && T.n > 1536 && Y.cols > 0)
-      return Y.cols == 1 ? solve_in_place<1>(T, Y, threads) : solve_in_place<2>(T, Y, threads);
+    if (kernels == Kernels::tuned && T.n > 1536 && Y.cols == 1) return solve_in_place<1>(T, Y, threads);
+    if (kernels == Kernels::tuned && T.n > 1536 && Y.cols == 2) return solve_in_place<2>(T, Y, threads);
   }
   const char* const stored = T.lower == (T.operation == 'N') ? "L" : "U";
   const char* const diagonal = T.unit_diagonal ? "U" : "N";

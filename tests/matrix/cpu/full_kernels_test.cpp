@@ -233,7 +233,7 @@ TEST_SUITE("cpu") {
     }
   }
 
-  TEST_CASE("one or two columns on large full factors need no refinement") {
+  TEST_CASE("a few columns on large full factors need no refinement") {
     constexpr Index n = 1571;
     for (const Kind kind : {Kind::definite, Kind::indefinite, Kind::general}) {
       const Config<double> config{
@@ -243,7 +243,7 @@ TEST_SUITE("cpu") {
       const Problem A = random_problem(kind, n);
       const auto K = config.assemble(A);
       for_each_vector_width([&] {
-        for (const Index columns : {1, 2}) {
+        for (const Index columns : {1, 2, 3, 4}) {
           require_solves(config, *K, A, loads(n, columns));
           REQUIRE(K->report().iterations == 0);
           if (kind == Kind::general) require_solves_transposed(config, *K, A, loads(n, columns));
