@@ -157,10 +157,12 @@ void against_mumps(const Record& record, bool same_order) {
   std::array<std::vector<double>, 2> own, peer;  // the first answer, and one for new values
   std::array<std::string, 2> paths;
   const int steps = same_order ? 2 : 1;
-  for (double spent = 0; spent < 3000 || own[0].size() % 2 == 0;) {
+  // Whichever came first would pay for the first touch of the memory, which on a virtual machine takes seconds.
+  BareMumps(lower, A.n(), &places).solve(true, x, b);
+  for (int round = 0; round < 5; ++round) {
     std::optional<gusset::SparseMat<double>> K;
     for (int step = 0; step < steps; ++step) {
-      spent += own[step].emplace_back(slowest_ms([&] {
+      own[step].emplace_back(slowest_ms([&] {
         if (K) K->zeros();
         if (!K) K.emplace(same_order ? ordered : gusset::Pattern(A.view()), definite_on_ranks());
         whole_rows.add_to(*K);
@@ -172,7 +174,7 @@ void against_mumps(const Record& record, bool same_order) {
     K.reset();
     BareMumps bare(lower, A.n(), same_order ? &places : nullptr);
     for (int step = 0; step < steps; ++step) {
-      spent += peer[step].emplace_back(slowest_ms([&] { bare.solve(step == 0, x, b); }));
+      peer[step].emplace_back(slowest_ms([&] { bare.solve(step == 0, x, b); }));
       require_accuracy("MUMPS", A.backward_error(x, b), A.n(), peer_allowance);
     }
   }
