@@ -15,8 +15,8 @@ target_sources(gusset PRIVATE
   symbolic/analyse.cpp symbolic/cost_model.cpp symbolic/tile_layout.cpp
   backend/registry.cpp backend/row_share.cpp backend/validate.cpp
   cpu/backend.cpp cpu/blas_threads.cpp cpu/entry_checks.cpp cpu/reductions.cpp cpu/system.cpp cpu/vectorised.cpp
-  cpu/dense/complex_passes.cpp cpu/dense/full_factors.cpp cpu/dense/ldlt.cpp cpu/dense/triangle.cpp
-  cpu/dense/wide_product.cpp
+  cpu/dense/block_kernels.cpp cpu/dense/complex_passes.cpp cpu/dense/elimination.cpp cpu/dense/full_factors.cpp
+  cpu/dense/ldlt.cpp cpu/dense/triangle.cpp cpu/dense/wide_product.cpp
   cpu/sparse/band_factors.cpp cpu/sparse/tile_factors.cpp cpu/sparse/tile_kernels.cpp
   cpu/sparse/panel_kernels.cpp cpu/sparse/product.cpp cpu/sparse/tree_factor.cpp cpu/sparse/tree_solve.cpp
   cpu/sparse/complement.cpp cpu/sparse/complex_rows.cpp cpu/sparse/diagonal_kernels.cpp

@@ -33,6 +33,7 @@ void Monitor::advance(std::optional<double> share) {
     if (const auto now = std::chrono::steady_clock::now(); now >= due_) {
       due_ = now + std::chrono::milliseconds(20);
       try {
+        const DefaultFloatingPoint mode;  // a kernel may be flushing subnormals
         if (!callback_(phase_, share_)) throw Stopped();
       } catch (...) {
         reason_ = std::current_exception();

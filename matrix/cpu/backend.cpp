@@ -11,11 +11,11 @@
 namespace gusset::detail::cpu {
 namespace {
 
-/// Sparse LDL' is always tiled, and LU never. For a full matrix, float tiles beat spotrf, while double factors stay
-/// with LAPACK, whose solves for many columns are the faster.
+/// Sparse LDL' is always tiled, and LU never. A full matrix's tiles take half the memory of a square, but solve many
+/// columns more slowly. So they hold float factors that are to be refined, which meet few, or that are large.
 bool is_tiled(const FactorOptions& options) {
   constexpr Index narrowest_band = 16;  // below it a row of tiles is mostly zeros
-  constexpr Index smallest_full = 512;
+  const Index smallest_full = options.rough ? 512 : 3072;
   const Symbolic& symbolic = *options.symbolic;
   if (options.method != Factorization::cholesky) return symbolic.tiles && options.method == Factorization::ldlt;
   if (options.kernels != Kernels::tuned) return false;
@@ -37,9 +37,8 @@ class HostEngine final : public HostWorkspace {
     const Work work = options.symbolic->work(options.method, options.scalar, tiled);
     const auto n = Bytes(entries.n);
     const Bytes stored = work.sparse ? work.factor_entries : (tiled ? (n + tile_size) * (n + tile_size) / 2 : n * n);
-    const Bytes panel = !work.sparse && options.method == Factorization::ldlt ? n * std::min(n, 192.0) : 0;
     const Bytes beside = work.tree ? bytes_beside_tree(*options.symbolic->tree, options.scalar, threads)
-                                   : bytes_of(options.scalar) * panel;
+                                   : (work.sparse || tiled ? 0 : bytes_beside_full(entries.n, options, threads));
     return {.work = work,
             .rates = cpu_rates(work, threads),
             .factors = bytes_of(options.scalar) * stored + beside,
@@ -71,8 +70,9 @@ class HostEngine final : public HostWorkspace {
   Factored factor(const ScaledMatrix& matrix, const FactorOptions& options) override {
     if (options.symbolic->tree) return factor_tree(matrix, options, threads, factor_memory_);
     if (!is_tiled(options)) {
+      if (!options.symbolic->band) return factor_full(matrix, options, threads, factor_memory_);
       factor_memory_.release();
-      return (options.symbolic->band ? factor_band : factor_full)(matrix, options, threads);
+      return factor_band(matrix, options, threads);
     }
     if (options.symbolic->tiles) return factor_tiles(matrix, options, threads, factor_memory_);
     FactorOptions tiled = options;

@@ -29,18 +29,10 @@ struct HostFactors : Factors {
   virtual void substitute(Block X, bool transposed, int threads, Scratch& scratch) const = 0;
 };
 
-/// Whether a factorization should leave LAPACK's one call for steps that can be watched and stopped.
-inline bool in_steps(const Work& work, Kernels kernels, int cores) {
-  return Monitor::current() != nullptr && kernels == Kernels::tuned && work.flops > 8e9 * cores;
-}
-
-/// potrf, sytrf or getrf.
-Factored factor_full(const ScaledMatrix& matrix, const FactorOptions& options, int threads);
-
 /// pbtrf or gbtrf.
 Factored factor_band(const ScaledMatrix& matrix, const FactorOptions& options, int threads);
 
-/// The memory of a matrix's latest tiles or fronts, which the next ones reuse once no clone holds them. For a narrow
+/// The memory of a matrix's latest factors, which the next ones reuse once no clone holds them. For a narrow
 /// band, fresh pages from the system take a third as long as the arithmetic.
 class FactorMemory {
  public:
@@ -59,6 +51,10 @@ class FactorMemory {
  private:
   std::shared_ptr<Scratch> latest_;
 };
+
+/// Any factorization of a full matrix, and the memory that it takes beside the factors' entries.
+Factored factor_full(const ScaledMatrix& matrix, const FactorOptions& options, int threads, FactorMemory& memory);
+Bytes bytes_beside_full(Index n, const FactorOptions& options, int threads);
 
 /// Cholesky or LDL' of a variable band of tiles.
 Factored factor_tiles(const ScaledMatrix& matrix, const FactorOptions& options, int threads, FactorMemory& memory);

@@ -4,14 +4,19 @@
 
 #include "matrix/backend/complex_entries.hpp"
 #include "matrix/backend/engine.hpp"
-#include "matrix/base/tasks.hpp"
+#include "matrix/cpu/team.hpp"
 
 namespace gusset::detail::cpu {
 
-/// The threads for a pass over the entries. Idle OpenMP threads spin for milliseconds on the cores that the BLAS's own
-/// threads want next, which costs a small full matrix more than they save it.
+/// The threads for a pass over the entries that leads up to a factorization.
 inline int threads_for_pass(const Entries& entries, int threads) {
-  return entries.structure || entries.n > 1536 ? threads : 1;
+  return entries.structure ? threads : team_to_factor(entries.n, in_precision(entries.scalar, false), 1.0 / 3, threads);
+}
+
+/// The same for any reduction. A product belongs to a solve.
+inline int threads_for_pass(const Entries& entries, Reduction kind, Index columns, int threads) {
+  if (entries.structure || kind != Reduction::product) return threads_for_pass(entries, threads);
+  return team_to_solve(entries.n, entries.scalar, columns, threads);
 }
 
 /// Calls visit(column, first row, end row) on pieces of some columns, so that one long column has work for every

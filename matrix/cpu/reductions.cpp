@@ -259,15 +259,18 @@ void reduction_lower(const Job<T>& job, int threads) {
 template <Reduction kind, class T>
 void run(const Job<T>& job, int threads) {
   const Structure* structure = job.entries.structure.get();
-  const Index grain = structure != nullptr ? grain_for(structure->mean_row_length() * job.first.cols) : 512;
-  parallel_for(threads_for_pass(job.entries, threads), job.first.rows, grain, [&](Index begin, Index end) {
-    for (Index rhs = 0; rhs < job.first.cols; ++rhs) {
-      std::fill_n(&job.first(begin, rhs), end - begin, 0.0);
-      std::fill_n(&job.second(begin, rhs), end - begin, 0.0);
-    }
-    if (structure != nullptr) return reduction_band<kind>(job, begin, end);  // bound by its gathers at any vector width
-    vectorised([&](auto) { reduction_full<kind>(job, begin, end); });
-  });
+  const Index run_of_rows = std::clamp<Index>(job.first.rows / thread_count(threads) / 32 * 32 + 32, 128, 512);
+  const Index grain = structure != nullptr ? grain_for(structure->mean_row_length() * job.first.cols) : run_of_rows;
+  parallel_for(threads_for_pass(job.entries, kind, job.first.cols, threads), job.first.rows, grain,
+               [&](Index begin, Index end) {
+                 for (Index rhs = 0; rhs < job.first.cols; ++rhs) {
+                   std::fill_n(&job.first(begin, rhs), end - begin, 0.0);
+                   std::fill_n(&job.second(begin, rhs), end - begin, 0.0);
+                 }
+                 if (structure != nullptr)
+                   return reduction_band<kind>(job, begin, end);  // bound by its gathers at any vector width
+                 vectorised([&](auto) { reduction_full<kind>(job, begin, end); });
+               });
 }
 
 }  // namespace
@@ -290,7 +293,7 @@ void reduce_rows(const ScaledMatrix& matrix, Reduction kind, bool transposed, Bl
         if (X.data != nullptr) job.X = X.columns(left, count);
         job.first = first.columns(left, count);
         job.second = second.columns(left, count);
-        reduction_lower<constant()>(job, threads_for_pass(matrix.entries, threads));
+        reduction_lower<constant()>(job, threads_for_pass(matrix.entries, kind, first.cols, threads));
       }
     });
   });

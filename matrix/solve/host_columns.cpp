@@ -71,8 +71,14 @@ class HostColumns final : public Columns {
     std::vector<double> losses(from.cols, 0.0);
     for_each_column(from, [&](Index j) {
       if (exact(j) && sizeof(T) == 8) return;
-      for (Index i = 0; i < from.rows; ++i)
-        losses[j] = larger(losses[j], rescaling_loss<T>(solution(i, j), scale[i], exponents[j]));
+      const double unit = exact(j) ? std::ldexp(1.0, exponents[j]) : 0;
+      double loss = 0;
+      for (Index i = 0; i < from.rows; ++i) {
+        const double value = solution(i, j), factor = scale[i] * unit;
+        loss = larger(loss, unit != 0 ? std::abs(static_cast<T>(value * factor) / factor - value)
+                                      : rescaling_loss<T>(value, scale[i], exponents[j]));
+      }
+      losses[j] = loss;
     });
     approve(losses);
 

@@ -177,14 +177,21 @@ void fit_exponents(RowNorms& norms, Scaling& scaling) {
   const auto by_columns = norms.over_nonzeros(true, Vector(n, 1.0));
   const Vector column_count = column_of(by_columns, 0), column_logs = column_of(by_columns, 1);
 
+  // With no zeros, a product with the pattern is one sum. Both parts of a complex unknown have the same exponent.
+  const bool no_zeros = std::ranges::min(row_count) == double(n / norms.parts());
+  const auto pattern_times = [&](bool transposed, const Vector& x) {
+    if (no_zeros) return Vector(n, std::accumulate(x.begin(), x.end(), 0.0) / norms.parts());
+    return column_of(norms.over_nonzeros(transposed, x), 0);
+  };
+
   // The best r for a c, and the gradient there; without the logarithms, that is the system's matrix times c.
   const auto best_rows = [&](const Vector& c, double with_logs) {
-    Vector r = column_of(norms.over_nonzeros(false, c), 0);
+    Vector r = pattern_times(false, c);
     for (Index i = 0; i < n; ++i) r[i] = -(r[i] + with_logs * row_logs[i]) / row_count[i];
     return r;
   };
   const auto gradient = [&](const Vector& c, double with_logs) {
-    Vector g = column_of(norms.over_nonzeros(true, best_rows(c, with_logs)), 0);
+    Vector g = pattern_times(true, best_rows(c, with_logs));
     for (Index j = 0; j < n; ++j) g[j] += column_count[j] * c[j] + with_logs * column_logs[j];
     return g;
   };

@@ -182,7 +182,7 @@ TEST_CASE("each kind of failure has its exit code, and leaves no file") {
   check_fails(folder, "gusset run a.inp --memory-limit 100", 4, "memory_limit");
   check_fails(folder, "CUDA_VISIBLE_DEVICES= gusset run a.inp --backend cuda", 4, "cuda");
 #ifndef __SANITIZE_ADDRESS__
-  check_fails(folder, "ulimit -v 160000; timeout 60 gusset run a.inp --symmetry general", 4, "ulimit");
+  check_fails(folder, "ulimit -v 160000; timeout 60 gusset run a.inp --kernels vendor", 4, "ulimit");
 #endif
   CHECK(folder.names() == before);
   CHECK(folder.shell("gusset run --help").exit_code == 0);

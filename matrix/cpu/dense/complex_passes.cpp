@@ -132,27 +132,29 @@ void reduce_complex(const ScaledMatrix& matrix, Reduction kind, bool transposed,
   with_values(matrix.entries, [&](const auto* parts) {
     const auto A = complex_matrix(matrix, parts, transposed);
     with_reduction(kind, [&](auto constant) {
-      parallel_for(threads_for_pass(matrix.entries, threads), A.n, rows_together, [&](Index begin, Index end) {
-        for (Index k = 0; k < first.cols; ++k) {
-          ComplexRow<decltype(constant)::value> rows[rows_together];
-          const double* x = X.data != nullptr ? &X(0, k) : A.column_scale;
-          // The columns [left, right) of a lower triangle cross its diagonal, and go entry by entry.
-          const Index left = A.lower ? begin : (transposed ? 0 : A.n), right = A.lower ? end : left;
-          const bool symmetric = A.lower && !A.hermitian;
-          vectorised([&](auto) {
-            const Runs<decltype(constant)::value, std::remove_cvref_t<decltype(*parts)>> runs{A, x, begin, end, rows};
-            runs.across(0, left, symmetric && transposed ? -1 : 1);
-            runs.down(right, A.n, symmetric && !transposed ? 1 : -1);
+      parallel_for(
+          threads_for_pass(matrix.entries, kind, first.cols, threads), A.n, rows_together, [&](Index begin, Index end) {
+            for (Index k = 0; k < first.cols; ++k) {
+              ComplexRow<decltype(constant)::value> rows[rows_together];
+              const double* x = X.data != nullptr ? &X(0, k) : A.column_scale;
+              // The columns [left, right) of a lower triangle cross its diagonal, and go entry by entry.
+              const Index left = A.lower ? begin : (transposed ? 0 : A.n), right = A.lower ? end : left;
+              const bool symmetric = A.lower && !A.hermitian;
+              vectorised([&](auto) {
+                const Runs<decltype(constant)::value, std::remove_cvref_t<decltype(*parts)>> runs{A, x, begin, end,
+                                                                                                  rows};
+                runs.across(0, left, symmetric && transposed ? -1 : 1);
+                runs.down(right, A.n, symmetric && !transposed ? 1 : -1);
+              });
+              for (Index j = left; j < right; ++j)
+                for (Index i = begin; i < end; ++i)
+                  rows[i - begin].add(A(i, j, transposed), A.row_scale[2 * i], A.column_scale[2 * j], x + 2 * j);
+              for (Index at = 2 * begin; at < 2 * end; ++at) {
+                first(at, k) = rows[at / 2 - begin].first[at % 2];
+                second(at, k) = rows[at / 2 - begin].second;
+              }
+            }
           });
-          for (Index j = left; j < right; ++j)
-            for (Index i = begin; i < end; ++i)
-              rows[i - begin].add(A(i, j, transposed), A.row_scale[2 * i], A.column_scale[2 * j], x + 2 * j);
-          for (Index at = 2 * begin; at < 2 * end; ++at) {
-            first(at, k) = rows[at / 2 - begin].first[at % 2];
-            second(at, k) = rows[at / 2 - begin].second;
-          }
-        }
-      });
     });
   });
 }

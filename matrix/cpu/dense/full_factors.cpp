@@ -1,9 +1,11 @@
-#include "matrix/cpu/dense/blocked.hpp"
+#include "matrix/cpu/dense/block_kernels.hpp"
+#include "matrix/cpu/dense/elimination.hpp"
 #include "matrix/cpu/dense/expansion.hpp"
 #include "matrix/cpu/dense/ldlt.hpp"
 #include "matrix/cpu/dense/triangle.hpp"
 #include "matrix/cpu/factors.hpp"
 #include "matrix/cpu/passes.hpp"
+#include "matrix/cpu/vectorised.hpp"
 
 namespace gusset::detail::cpu {
 namespace {
@@ -37,39 +39,41 @@ void expand_column(const ScaledMatrix& matrix, const T* values, const FactorOpti
     }
   }
   column[j] += static_cast<RealOf<F>>(options.shift);
-  if (options.method == Factorization::ldlt)  // its updates reach a little above the diagonal
-    std::fill(column + std::max<Index>(0, j - Ldlt<F>::overhang), column + j, F{0});
+  if (options.method != Factorization::lu) std::fill(column + std::max<Index>(0, j - overhang), column + j, F{0});
 }
 
 template <class F>
 class FullFactors final : public HostFactors {
  public:
-  FullFactors(const ScaledMatrix& matrix, const FactorOptions& options, int threads)
+  FullFactors(const ScaledMatrix& matrix, const FactorOptions& options, int threads, FactorMemory& memory)
       : n_(static_cast<int>(matrix.entries.n)),
         method_(options.method),
         hermitian_(options.hermitian),
         kernels_(options.kernels),
-        factors_("the factors", n_, n_),
+        memory_(memory.take(Index{sizeof(F)} * n_ * n_)),
+        factors_(reinterpret_cast<F*>(memory_->data())),
         pivots_(n_) {
-    expand_full(matrix, options, threads, factors_.data());
+    expand_full(matrix, options, threads, factors_);
   }
 
   /// LAPACK's info: zero, or one more than the equation whose pivot failed.
-  int factor(const Work& work, int threads) {
-    if (method_ == Factorization::ldlt) return ldlt_.emplace(factors_.data(), n_, hermitian_).factor(kernels_, threads);
-    const int cores = thread_count(threads);
-    const BlasThreads scope(threads);
-    const int width = std::max(384, int(1e7 * cores / n_ / sizeof(F)) * 8);
-    Blocked<F> blocked(factors_.data(), n_, width);
-    if (in_steps(work, kernels_, cores))
-      return method_ == Factorization::lu ? blocked.getrf(pivots_.data()) : blocked.potrf();
+  int factor(int threads) {
+    if (method_ == Factorization::ldlt) return ldlt_.emplace(factors_, n_, hermitian_).factor(kernels_, threads);
+    const MatrixView<F> A{factors_, n_, n_};
+    const bool lu = method_ == Factorization::lu;
     int info = 0;
-    if (method_ == Factorization::cholesky) lapack::potrf<F>("L", &n_, factors_.data(), &n_, &info, 1);
-    if (method_ == Factorization::lu) lapack::getrf<F>(&n_, &n_, factors_.data(), &n_, pivots_.data(), &info);
+    if (kernels_ == Kernels::tuned) {
+      info = lu ? factor_lu(A, pivots_, threads) : factor_cholesky(A, threads);
+    } else {
+      const BlasThreads scope(threads);
+      lu ? lapack::getrf<F>(&n_, &n_, factors_, &n_, pivots_.data(), &info)
+         : lapack::potrf<F>("L", &n_, factors_, &n_, &info, 1);
+    }
+    if (lu && info == 0) exchanges_ = exchanges_of(pivots_);
     return info;
   }
 
-  Index bytes() const override { return factors_.bytes(); }
+  Index bytes() const override { return memory_->bytes(); }
 
   void substitute(Block X, bool transposed, int threads, Scratch& scratch) const override {
     // A complex symmetric matrix's conjugate transpose is its conjugate.
@@ -96,26 +100,23 @@ class FullFactors final : public HostFactors {
  private:
   void solve(MatrixView<RealOf<F>> parts, bool transposed, int threads) const {
     const MatrixView<F> Y{reinterpret_cast<F*>(parts.data), n_, parts.cols};
-    const BlasThreads scope(threads);
     if (ldlt_) return ldlt_->solve(Y, kernels_, threads);
     const bool lu = method_ == Factorization::lu, adjoint = lu && transposed;
-    const auto exchange_rows = [&](int step) {
-      const int columns = static_cast<int>(Y.cols), first = 1;
-      lapack::laswp<F>(&columns, Y.data, &n_, &first, &n_, pivots_.data(), &step);
-    };
     // L L^H, or P' L U, or its adjoint U^H L^H P. Only LU's L has a unit diagonal.
-    if (lu && !adjoint) exchange_rows(1);
-    solve_triangle<F>({factors_.data(), n_, true, adjoint ? 'C' : 'N', lu && !adjoint}, Y, kernels_, threads);
-    solve_triangle<F>({factors_.data(), n_, false, lu && !adjoint ? 'N' : 'C', adjoint}, Y, kernels_, threads);
-    if (adjoint) exchange_rows(-1);
+    if (lu && !adjoint) exchange_rows(Y, exchanges_, false);
+    solve_triangle<F>({factors_, n_, true, adjoint ? 'C' : 'N', lu && !adjoint}, Y, kernels_, threads);
+    solve_triangle<F>({factors_, n_, false, lu && !adjoint ? 'N' : 'C', adjoint}, Y, kernels_, threads);
+    if (adjoint) exchange_rows(Y, exchanges_, true);
   }
 
   int n_;
   Factorization method_;
   bool hermitian_;
   Kernels kernels_;
-  HostArray<F> factors_;
+  std::shared_ptr<Scratch> memory_;
+  F* factors_;
   std::vector<int> pivots_;
+  std::vector<Exchange> exchanges_;
   std::optional<Ldlt<F>> ldlt_;
 };
 
@@ -125,17 +126,26 @@ void expand_full(const ScaledMatrix& matrix, const FactorOptions& options, int t
   const Index n = matrix.entries.n;
   with_type(options.scalar, [&]<class F>(F) {
     with_values(matrix.entries, [&](const auto* values) {
-      parallel_for(threads_for_pass(matrix.entries, threads), n, grain_for(n), [&](Index begin, Index end) {
-        for (Index j = begin; j < end; ++j) expand_column(matrix, values, options, j, static_cast<F*>(to) + j * n);
+      parallel_for(threads_for_pass(matrix.entries, threads), n, grain_for(4 * n), [&](Index begin, Index end) {
+        vectorised([&](auto) {
+          for (Index j = begin; j < end; ++j) expand_column(matrix, values, options, j, static_cast<F*>(to) + j * n);
+        });
       });
     });
   });
 }
 
-Factored factor_full(const ScaledMatrix& matrix, const FactorOptions& options, int threads) {
+Bytes bytes_beside_full(Index n, const FactorOptions& options, int threads) {
+  return with_type(options.scalar, [&]<class F>(F) {
+    if (options.method == Factorization::ldlt) return Ldlt<F>::workspace_bytes(n, threads);
+    return options.kernels == Kernels::tuned ? elimination_bytes<F>(n, options.method, threads) : 0;
+  });
+}
+
+Factored factor_full(const ScaledMatrix& matrix, const FactorOptions& options, int threads, FactorMemory& memory) {
   return with_type(options.scalar, [&]<class F>(F) -> Factored {
-    auto factors = std::make_shared<FullFactors<F>>(matrix, options, threads);
-    const int info = factors->factor(options.symbolic->work(options.method, options.scalar, false), threads);
+    auto factors = std::make_shared<FullFactors<F>>(matrix, options, threads, memory);
+    const int info = factors->factor(threads);
     return {info == 0 ? factors : nullptr, info - 1};
   });
 }

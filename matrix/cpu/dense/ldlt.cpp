@@ -6,38 +6,24 @@
 #include <utility>
 
 #include "matrix/base/tasks.hpp"
+#include "matrix/cpu/dense/block_kernels.hpp"
 #include "matrix/cpu/dense/triangle.hpp"
 #include "matrix/cpu/scalars.hpp"
+#include "matrix/cpu/team.hpp"
 #include "matrix/cpu/vectorised.hpp"
 
 namespace gusset::detail::cpu {
 namespace {
 
-constexpr int block_size = 192;
 constexpr int rook_panel = 64;
-constexpr int fewest_rows_for_team = 400;
+constexpr int fewest_rows_for_team = 200;
+constexpr double share_of_cube = 2.0 / 3;  ///< half of LU's flops, which on a small matrix take as long
 
 /// Rook pivoting itself allows 2.8. Random matrices lose only the last few pivots of a block to this limit.
 constexpr double largest_multiplier = 8;
 
-/// Makes the exchanges in turn, or undoes them. They are composed first, so that each entry moves once.
-template <class F>
-void exchange_rows(MatrixView<F> Y, std::span<const std::array<int, 2>> exchanges, bool undo) {
-  std::vector<int> order(Y.rows), to, from;
-  std::iota(order.begin(), order.end(), 0);
-  for (const auto& [i, j] : exchanges) std::swap(order[i], order[j]);
-  for (int i = 0; i < Y.rows; ++i)
-    if (order[i] != i) {
-      to.push_back(undo ? order[i] : i);
-      from.push_back(undo ? i : order[i]);
-    }
-  std::vector<F> moved(to.size());
-  for (Index j = 0; j < Y.cols; ++j) {
-    F* const column = &Y(0, j);
-    for (std::size_t at = 0; at < moved.size(); ++at) moved[at] = column[from[at]];
-    for (std::size_t at = 0; at < moved.size(); ++at) column[to[at]] = moved[at];
-  }
-}
+/// One thread searches a block, at a fraction of a product's rate. But the smaller it is, the more of its pivots fail.
+int block_size_for(Index n) { return n < 1200 ? 64 : (n < 3000 ? 128 : 192); }
 
 }  // namespace
 
@@ -68,7 +54,15 @@ struct Ldlt<F>::PivotInverse {
 
 template <class F>
 Ldlt<F>::Ldlt(F* data, int n, bool hermitian)
-    : data_(data), n_(n), hermitian_(hermitian), pivots_(n), subdiagonal_(n) {}
+    : data_(data), n_(n), hermitian_(hermitian), block_size_(block_size_for(n)), pivots_(n), subdiagonal_(n) {}
+
+template <class F>
+Bytes Ldlt<F>::workspace_bytes(Index n, int threads) {
+  const Index width = std::min<Index>(n, block_size_for(n));
+  const Index squares = 1 + team_to_factor(n, scalar_of<F>, share_of_cube, threads);
+  return Bytes(sizeof(F)) * Bytes(2 * (n + width) * width) +
+         Bytes(sizeof(RealOf<F>)) * Bytes(squares * packed_size<F>(width, width));
+}
 
 template <class F>
 F Ldlt<F>::mirror(F entry) const {
@@ -79,8 +73,11 @@ F Ldlt<F>::mirror(F entry) const {
 
 template <class F>
 int Ldlt<F>::factor(Kernels kernels, int threads) {
-  team_ = thread_count(threads);
-  work_ = HostArray<F>("the factors' workspace", n_, std::min(n_ + 1, block_size));
+  team_ = team_to_factor(n_, scalar_of<F>, share_of_cube, threads);
+  work_ = HostArray<F>("the factors' workspace", n_, 2 * std::min(n_, block_size_));
+  triangle_ = HostArray<RealOf<F>>("the factors' workspace",
+                                   packed_size<F>(std::min(n_, block_size_), std::min(n_, block_size_)));
+  rooms_.emplace(team_);
   struct Panel {
     int first;
     int end;
@@ -92,7 +89,7 @@ int Ldlt<F>::factor(Kernels kernels, int threads) {
     int done = k < rook_until ? 0 : eliminate_within_block(k);
     if (done == 0 && k >= rook_until && bring_partners(k)) done = eliminate_within_block(k);
     if (done == 0) {
-      if (k >= rook_until) rook_until = k + block_size;
+      if (k >= rook_until) rook_until = k + block_size_;
       const BlasThreads scope(threads);
       const int rest = n_ - k;
       int info = 0;
@@ -106,8 +103,10 @@ int Ldlt<F>::factor(Kernels kernels, int threads) {
     panels.push_back({k, k + done, exchanges_.size()});
   }
   work_ = {};
+  triangle_ = {};
+  rooms_.reset();
   block_ = {};
-  parallel_for(n_ > fewest_rows_for_team ? team_ : 1, std::ssize(panels), 1, [&](Index panel, Index) {
+  parallel_for(team_, std::ssize(panels), 1, [&](Index panel, Index) {
     const auto [first, end, later] = panels[panel];
     exchange_rows<F>({at(0, first), n_, end - first}, std::span(exchanges_).subspan(later), false);
   });
@@ -118,10 +117,10 @@ int Ldlt<F>::factor(Kernels kernels, int threads) {
 /// place of one of its last. Says whether any has.
 template <class F>
 bool Ldlt<F>::bring_partners(int k) {
-  const int end = k + block_size;
+  const int end = k + block_size_;
   int place = end;
   const auto size = [](F entry) { return std::abs(std::real(entry)) + std::abs(std::imag(entry)); };
-  for (int j = k; j < k + block_size / 2 && end < n_; ++j) {
+  for (int j = k; j < k + block_size_ / 2 && end < n_; ++j) {
     const F* const partner = std::ranges::max_element(at(end, j), at(n_, j), {}, size);
     if (!(size(*partner) > size(*at(j, j)))) continue;
     exchanges_.push_back({--place, static_cast<int>(partner - at(0, j))});
@@ -135,7 +134,7 @@ bool Ldlt<F>::bring_partners(int k) {
 /// vectors: its unblocked routine is several times slower, and the other threads wait for this.
 template <class F>
 void Ldlt<F>::search_block(int k) {
-  const int size = std::min(block_size, n_ - k);
+  const int size = std::min(block_size_, n_ - k);
   block_.entries.resize(Index{size} * size);
   block_.work.resize(Index{size} * size);
   for (Index j = 0; j < size; ++j) std::copy(at(k + j, k + j), at(k + size, k + j), &block_.entries[j + j * size]);
@@ -148,26 +147,24 @@ void Ldlt<F>::search_block(int k) {
 }
 
 // Returns how many columns from k on it has eliminated. If none, the matrix is as it was.
-//
-// Each task calls the BLAS on its own thread. The BLAS's threads would idle in the steps between the products, and then
-// spin on the cores that the checks want next.
 template <class F>
 int Ldlt<F>::eliminate_within_block(int k) {
-  const int rest = n_ - k, size = std::min(block_size, rest), enough = std::min(size, rook_panel / 2);
+  const int rest = n_ - k, size = std::min(block_size_, rest), enough = std::min(size, rook_panel / 2);
   const int team = rest > fewest_rows_for_team ? team_ : 1;
-  const BlasThreads alone(1, team);
+  const BlasThreads alone(1);  // its threads would spin on the cores that the tasks want
   if (block_.first != k) search_block(k);
   const MatrixView<F> block{block_.entries.data(), size, size}, W{work_.data(), rest, size, n_};  // W = L D
   int count = block_.pivots;
   if (count < enough) return 0;
 
   const auto partner = [&](int j) { return k + std::abs(pivots_[k + j]) - 1; };
+  const MatrixView<F> U{work_.data() + Index{n_} * size, size, rest};  // W'
+  Triangle<F> L{triangle_.data(), count, true, true};
+  L.pack({block.data, size});
   const auto divide = [&](Index top, Index bottom) {
-    const auto rows = static_cast<int>(bottom - top);
-    const F one = 1;
-    lapack::trsm<F>("R", "L", adjoint(), "U", &rows, &count, &one, block.data, &size, W.data + top, &n_, 1, 1, 1, 1);
+    divide_rows(L, block_of(W, top, 0, bottom - top, count), block_of(U, 0, top, count, bottom - top), hermitian_);
   };
-  const int run = team > 4 ? 128 : 512;
+  const int run = team > 4 || rest < 2000 ? 128 : 256;
   const auto for_rows_below = [&](const auto& visit) {
     parallel_for(team, rest - size, run, [&](Index begin, Index end) { visit(size + begin, size + end); });
   };
@@ -189,10 +186,10 @@ int Ldlt<F>::eliminate_within_block(int k) {
       const PivotInverse inverse(*this, k + j, &block(j, j), size);
       const F* const w = &W(0, j);
       for (int which = 0; which < inverse.size; ++which, ++j) {
-        F* const L = at(k, k + j);
+        F* const column = at(k, k + j);
         vectorised([&](auto) {
 #pragma omp simd
-          for (Index i = top; i < bottom; ++i) L[i] = inverse.multiplier(w, n_, i, which);
+          for (Index i = top; i < bottom; ++i) column[i] = inverse.multiplier(w, n_, i, which);
         });
       }
     }
@@ -202,30 +199,36 @@ int Ldlt<F>::eliminate_within_block(int k) {
     std::copy(&block(j, j), &block(0, j) + count, at(k + j, k + j));
     std::copy(at(k + count, k + j), at(k + size, k + j), &W(0, j) + count);
   }
-  divide(count, size);
+  if (count < size) {
+    L.size = count;
+    L.pack({block.data, size});
+    divide(count, size);
+  }
   write_multipliers(count, size);
   for_rows_below([&](Index top, Index bottom) {
     for (int j = 0; j < count && count < size; ++j)  // only the columns that stay have any need of it
       if (partner(j) != k + j) std::swap_ranges(at(k + top, k + j), at(k + bottom, k + j), at(k + top, partner(j)));
     write_multipliers(top, bottom);
   });
-  update_rest(k, count, W, team);
+  update_rest(k, count, U, team);
   return count;
 }
 
-/// By squares. The first holds the next block, which is searched while the others are updated.
+/// By blocks of rows. The first is the next diagonal block, which is searched while the others are updated, the longest
+/// first.
 template <class F>
-void Ldlt<F>::update_rest(int k, int depth, MatrixView<const F> W, int team) {
-  const int first = k + depth, rest = n_ - first;
-  const int side = std::clamp(int(rest / std::sqrt(8.0 * team)) / 48 * 48 + 48, block_size, 1536);
-  std::vector<std::array<int, 2>> corners;
-  for (int left = first; left < n_; left += side)
-    for (int top = left; top < n_; top += side) corners.push_back({top, left});
-  std::stable_partition(corners.begin(), corners.end(),
-                        [&](auto at) { return at[0] == first || at[0] != at[1]; });  // small ones last
-  parallel_for(team, std::ssize(corners), 1, [&](Index task, Index) {
-    const auto [top, left] = corners[task];
-    update(k, depth, W, top, std::min(n_, top + side), left, std::min(n_, left + side));
+void Ldlt<F>::update_rest(int k, int depth, MatrixView<F> U, int team) {
+  const int first = k + depth, second = std::min(n_, first + block_size_);
+  const int height = std::clamp((n_ - second) / (4 * team) / 64 * 64, 64, block_size_ / 64 * 64);
+  const int tasks = first == n_ ? 0 : 1 + (n_ - second + height - 1) / height;
+  const MatrixView<F> A{data_, n_, n_};
+  parallel_for(team, tasks, 1, [&](Index task, Index) {
+    const FlushSubnormals flush;
+    const Index top = task == 0 ? first : second + (tasks - 1 - task) * height;
+    const Index bottom = task == 0 ? second : std::min<Index>(n_, top + height);
+    update_rows(block_of(A, top, first, bottom - top, bottom - first), block_of(A, top, k, bottom - top, depth),
+                block_of(U, 0, depth, depth, bottom - first),
+                rooms_->get("the factors' workspace", triangle_.size()).data());
     if (task == 0) search_block(first);
   });
 }
@@ -258,20 +261,6 @@ void Ldlt<F>::exchange(int k, int end, int i, int j) {
   std::swap_ranges(at(j + 1, i), at(end, i), at(j + 1, j));
 }
 
-/// Subtracts L W' from a square. One on the diagonal is halved until what it wastes above that is slight.
-template <class F>
-void Ldlt<F>::update(int k, int depth, MatrixView<const F> W, int top, int bottom, int left, int right) {
-  const int rows = bottom - top, columns = right - left;
-  const F minus_one = -1, one = 1;
-  if (top > left || columns <= overhang)
-    return lapack::gemm<F>("N", adjoint(), &rows, &columns, &depth, &minus_one, at(top, k), &n_, &W(left - k, 0), &n_,
-                           &one, at(top, left), &n_, 1, 1);
-  const int middle = left + columns / 48 * 24;
-  update(k, depth, W, top, middle, left, middle);
-  update(k, depth, W, middle, bottom, left, middle);
-  update(k, depth, W, middle, bottom, middle, right);
-}
-
 template <class F>
 void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
   exchange_rows(Y, exchanges_, false);
@@ -283,7 +272,7 @@ void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
       const F top = y[0], bottom = y[size - 1];
       for (int i = 0; i < size; ++i) *y++ = entries[i][0] * top + entries[i][1] * bottom;
     }
-  solve_triangle<F>({data_, n_, false, *adjoint(), true}, Y, kernels, threads);
+  solve_triangle<F>({data_, n_, false, hermitian_ ? 'C' : 'T', true}, Y, kernels, threads);
   exchange_rows(Y, exchanges_, true);
 }
 

@@ -7,11 +7,12 @@
 // A.
 #pragma once
 
-#include <array>
+#include <optional>
 #include <vector>
 
 #include "matrix/backend/engine.hpp"
-#include "matrix/base/memory.hpp"
+#include "matrix/base/tasks.hpp"
+#include "matrix/cpu/dense/exchanges.hpp"
 #include "matrix/cpu/lapack.hpp"
 
 namespace gusset::detail::cpu {
@@ -19,11 +20,10 @@ namespace gusset::detail::cpu {
 template <class F>
 class Ldlt {
  public:
-  /// So many entries above each diagonal one are overwritten, and should start as numbers.
-  static constexpr int overhang = 96;
-
-  /// Works in place on the lower triangle of the n x n matrix at `data`.
+  /// Works in place on the lower triangle of the n x n matrix at `data`, and the `overhang` above it.
   Ldlt(F* data, int n, bool hermitian);
+
+  static Bytes workspace_bytes(Index n, int threads);
 
   /// Returns LAPACK's info. The vendor's kernels search the whole matrix.
   int factor(Kernels kernels, int threads);
@@ -38,22 +38,21 @@ class Ldlt {
 
   F* at(Index i, Index j) const { return data_ + i + j * n_; }
   F mirror(F entry) const;
-  const char* adjoint() const { return hermitian_ && ComplexScalar<F> ? "C" : "T"; }
 
   void search_block(int k);
   bool bring_partners(int k);
   int eliminate_within_block(int k);
   int bounded_pivots(int k, int count, MatrixView<const F> block, MatrixView<const F> W) const;
   void exchange(int k, int end, int i, int j);
-  void update_rest(int k, int depth, MatrixView<const F> W, int team);
-  void update(int k, int depth, MatrixView<const F> W, int top, int bottom, int left, int right);
+  void update_rest(int k, int depth, MatrixView<F> U, int team);
 
   F* data_;
   int n_;
   bool hermitian_;
-  std::vector<int> pivots_;                    ///< as sytrf_rk's: negative for both rows of a block of two
-  std::vector<std::array<int, 2>> exchanges_;  ///< of rows, in turn: P
-  std::vector<F> subdiagonal_;                 ///< of D, whose diagonal is in the place of L's
+  int block_size_;
+  std::vector<int> pivots_;          ///< as sytrf_rk's: negative for both rows of a block of two
+  std::vector<Exchange> exchanges_;  ///< of rows, in turn: P
+  std::vector<F> subdiagonal_;       ///< of D, whose diagonal is in the place of L's
 
   /// The factors of a diagonal block, and how many of its pivots are not zero.
   struct Block {
@@ -63,7 +62,9 @@ class Ldlt {
     int pivots = 0;
   };
   Block block_;
-  HostArray<F> work_;
+  HostArray<F> work_;                                     ///< a panel of L D, and then its transpose
+  HostArray<RealOf<F>> triangle_;                         ///< the diagonal block of L, packed
+  std::optional<PerThread<HostArray<RealOf<F>>>> rooms_;  ///< for some rows of L, packed
   int team_ = 1;
 };
 

@@ -2,7 +2,7 @@
 // any that is unfinished. The sums run in a fixed order, so the results do not depend on the thread count.
 #include "matrix/cpu/dense/triangle.hpp"
 
-#include "matrix/cpu/dense/packed_block.hpp"
+#include "matrix/cpu/dense/row_blocks.hpp"
 #include "matrix/cpu/lapack.hpp"
 
 namespace gusset::detail::cpu {
@@ -11,89 +11,41 @@ namespace {
 /// Rows [begin, end) in the order of substitution, which for an upper triangle is from the bottom up.
 template <class F>
 struct Rows {
-  Rows(const Triangle<F>& T, Index begin, Index end) : first(T.lower ? begin : T.n - end), count(end - begin) {}
+  Rows(const StoredTriangle<F>& T, Index begin, Index end) : first(T.lower ? begin : T.n - end), count(end - begin) {}
 
-  MatrixView<F> of(MatrixView<F> Y) const { return {&Y(first, 0), count, Y.cols, Y.stride}; }
+  MatrixView<F> of(MatrixView<F> Y) const { return rows_of(Y, first, count); }
 
   Index first;
   Index count;
 };
 
-/// Y(own) -= T(own, solved) Y(solved).
 template <class F>
-void subtract_block(const Triangle<F>& T, Rows<F> own, Rows<F> solved, MatrixView<F> Y, F* room) {
-  vectorised([&](auto bytes) {
-    const PackedBlock<F, bytes()> block(room, own.count, solved.count);
-    if (T.operation != 'N') {
-      block.fill(true, [&](int i, int k) { return T.data[solved.first + k + (own.first + i) * T.n]; });
-    } else {
-      block.fill(false, [&](int i, int k) { return T.data[own.first + i + (solved.first + k) * T.n]; });
-    }
-    for (Index left = 0; left < Y.cols; left += held_rows) {
-      const MatrixView<F> some = Y.columns(left, std::min<Index>(held_rows, Y.cols - left));
-      block.add_product(own.of(some), -1, solved.of(some));
-    }
-  });
-}
-
-/// So many rows are solved entry by entry.
-template <class F>
-constexpr int leaf_rows = 256 / sizeof(F);
-
-/// The vectors run across the columns, of which a few at a time are laid side by side.
-template <class F>
-void solve_leaf(const Triangle<F>& T, Rows<F> own, MatrixView<F> Y) {
-  constexpr int across = 256 / sizeof(F);
-  const auto row = [&](Index place) { return own.first + (T.lower ? place : own.count - 1 - place); };
-  alignas(64) F entries[leaf_rows<F>][leaf_rows<F>];
-  for (int i = 0; i < own.count; ++i)
-    for (int k = 0; k <= i; ++k) {
-      const F stored = T.operation == 'N' ? T.data[row(i) + row(k) * T.n] : T.data[row(k) + row(i) * T.n];
-      entries[i][k] = k == i && T.unit_diagonal ? 1 : stored;
-    }
-  vectorised([&](auto) {
-    alignas(64) F y[leaf_rows<F>][across] = {};
-    for (Index left = 0; left < Y.cols; left += across) {
-      const Index count = std::min<Index>(across, Y.cols - left);
-      for (Index j = 0; j < count; ++j)
-        for (int i = 0; i < own.count; ++i) y[i][j] = Y(row(i), left + j);
-      for (int i = 0; i < own.count; ++i) {
-        F sums[across] = {};
-        for (int k = 0; k < i; ++k)
-#pragma omp simd
-          for (int j = 0; j < across; ++j) sums[j] += entries[i][k] * y[k][j];
-#pragma omp simd
-        for (int j = 0; j < across; ++j) y[i][j] = (y[i][j] - sums[j]) / entries[i][i];
-      }
-      for (Index j = 0; j < count; ++j)
-        for (int i = 0; i < own.count; ++i) Y(row(i), left + j) = y[i][j];
-    }
-  });
-}
-
-template <class F>
-void solve_by_blocks(const Triangle<F>& T, MatrixView<F> Y, int threads) {
-  const Blocks blocks(T.n, Y.cols, threads);
+void solve_by_blocks(const StoredTriangle<F>& T, MatrixView<F> Y, int threads) {
+  const RowBlocks<F> blocks(T.n, Y.cols, threads);
+  const Operand<F> entries{T.data, T.n, T.operation};
   std::vector<std::atomic<Index>> rows_done(blocks.groups());
-  PerThread<HostArray<F>> rooms(blocks.team());
-  rooms.make_all("the solve's vectors", block_rows * block_depth);
+  PerThread<HostArray<RealOf<F>>> rooms(blocks.team());
+  rooms.make_all("the solve's vectors", packed_size<F>(block_rows<F>, std::min(T.n, block_depth<F>)));
   pipelined_for(blocks.team(), blocks.count(), 1, [&](Index ticket, Index) {
     const FlushSubnormals flush;
-    const auto [top, rows, left, columns] = blocks[ticket];
-    const MatrixView<F> some = Y.columns(left, columns);
-    F* const room = rooms.get().data();
+    const auto task = blocks[ticket];
+    const Index top = task.top, bottom = top + task.rows;
+    const Rows<F> own(T, top, bottom);
+    const MatrixView<F> some = Y.columns(task.left, task.columns);
+    RealOf<F>* const room = rooms.get().data();
     std::atomic<Index>& done = rows_done[ticket % blocks.groups()];
-    for (Index begin = 0; begin < top; begin += block_depth) {
-      const Index end = std::min(top, begin + block_depth);
+    for (Index begin = 0; begin < top; begin += block_depth<F>) {
+      const Index end = std::min(top, begin + block_depth<F>);
+      const Rows<F> solved(T, begin, end);
+      const Rectangle<F> block{room, own.count, solved.count};
+      block.pack(entries.from(own.first, solved.first));
       while (done.load(std::memory_order_acquire) < end) std::this_thread::yield();
-      subtract_block<F>(T, {T, top, top + rows}, {T, begin, end}, some, room);
+      block.subtract(own.of(some), solved.of(some));
     }
-    for (Index begin = top; begin < top + rows; begin += leaf_rows<F>) {
-      const Rows<F> leaf(T, begin, std::min(top + rows, begin + leaf_rows<F>));
-      if (begin > top) subtract_block<F>(T, leaf, {T, top, begin}, some, room);
-      solve_leaf(T, leaf, some);
-    }
-    done.store(top + rows, std::memory_order_release);
+    const Triangle<F> diagonal{room, own.count, T.lower, T.unit_diagonal};
+    diagonal.pack(entries.from(own.first, own.first));
+    diagonal.solve(own.of(some));
+    done.store(bottom, std::memory_order_release);
   });
 }
 
@@ -104,46 +56,67 @@ constexpr int few_rows = 256;
 
 /// Y(own) -= T(own, solved) Y(solved).
 template <int columns, class F>
-void subtract_in_place(const Triangle<F>& T, Rows<F> own, Rows<F> solved, MatrixView<F> Y) {
+void subtract_in_place(const StoredTriangle<F>& T, Rows<F> own, Rows<F> solved, MatrixView<F> Y) {
+  using R = RealOf<F>;
   const Index n = T.n, end = solved.first + solved.count;
-  const F* const x[] = {&Y(0, 0), &Y(0, columns - 1)};
   if (T.operation != 'N') {
+    const R sign = T.operation == 'C' ? -1 : 1;
+    const R *const first = &as_real(Y)(0, 0), *const second = &as_real(Y)(0, columns - 1);
     for (Index i = own.first; i < own.first + own.count; ++i) {
-      const F* const row = T.data + i * n;
-      F first = 0, second = 0;
-#pragma omp simd reduction(+ : first, second) simdlen(128 / sizeof(F))
+      const R* const row = reinterpret_cast<const R*>(T.data + i * n);
+      R first_re = 0, first_im = 0, second_re = 0, second_im = 0;
+#pragma omp simd reduction(+ : first_re, first_im, second_re, second_im) simdlen(128 / sizeof(F))
       for (Index k = solved.first; k < end; ++k) {
-        first += row[k] * x[0][k];
-        if (columns == 2) second += row[k] * x[1][k];
+        const auto add = [&](const R* y, R& re, R& im) {
+          re += row[parts_in<F> * k] * y[parts_in<F> * k];
+          if (!ComplexScalar<F>) return;
+          re -= sign * row[2 * k + 1] * y[2 * k + 1];
+          im += row[2 * k] * y[2 * k + 1] + sign * row[2 * k + 1] * y[2 * k];
+        };
+        add(first, first_re, first_im);
+        if (columns == 2) add(second, second_re, second_im);
       }
-      Y(i, 0) -= first;
-      if (columns == 2) Y(i, 1) -= second;
+      const R sums[2][2] = {{first_re, first_im}, {second_re, second_im}};
+      for (int j = 0; j < columns; ++j)
+        for (int part = 0; part < parts_in<F>; ++part) as_real(Y)(parts_in<F> * i + part, j) -= sums[j][part];
     }
     return;
   }
-  alignas(64) F sums[columns][few_rows] = {};
+  // Each part of an unknown has sums of its own, over the parts of the entries as they lie.
+  constexpr int parts = parts_in<F>;
+  alignas(64) R sums[columns][parts][parts * few_rows];
+  for (auto& column : sums)
+    for (auto& part : column) std::fill_n(part, parts * own.count, R{0});
   const auto add = [&]<int together>(Index k, Width<together>) {
-    const F* const entries = T.data + own.first + k * n;
+    const R* const entries = reinterpret_cast<const R*>(T.data + own.first + k * n);
+    const MatrixView<R> x = as_real(rows_of(Y, k, together));
 #pragma omp simd
-    for (Index i = 0; i < own.count; ++i)
-      for (int j = 0; j < columns; ++j) {
-        F sum = 0;
+    for (Index i = 0; i < parts * own.count; ++i)
+#pragma GCC unroll 4
+      for (int at = 0; at < columns * parts; ++at) {
+        R sum = 0;
 #pragma GCC unroll 8
-        for (int c = 0; c < together; ++c) sum += entries[i + c * n] * x[j][k + c];
-        sums[j][i] += sum;
+        for (int c = 0; c < together; ++c) sum += entries[i + c * parts * n] * x(parts * c + at % parts, at / parts);
+        sums[at / parts][at % parts][i] += sum;
       }
   };
   Index k = solved.first;
   for (; k + 8 <= end; k += 8) add(k, Width<8>{});
   for (; k < end; ++k) add(k, Width<1>{});
   for (int j = 0; j < columns; ++j)
-    for (Index i = 0; i < own.count; ++i) Y(own.first + i, j) -= sums[j][i];
+    for (Index i = 0; i < own.count; ++i)
+      if constexpr (ComplexScalar<F>) {
+        Y(own.first + i, j) -= F(sums[j][0][2 * i] - sums[j][1][2 * i + 1], sums[j][0][2 * i + 1] + sums[j][1][2 * i]);
+      } else {
+        Y(own.first + i, j) -= sums[j][0][i];
+      }
 }
 
 template <int columns, class F>
-void solve_in_place(const Triangle<F>& T, MatrixView<F> Y, int threads) {
+void solve_in_place(const StoredTriangle<F>& T, MatrixView<F> Y, int threads) {
+  const Operand<F> entry{T.data, T.n, T.operation};
   std::atomic<Index> done{0};
-  pipelined_for(threads, T.n, few_rows, [&](Index top, Index bottom) {
+  pipelined_for(team_to_solve(T.n, scalar_of<F>, columns, threads), T.n, few_rows, [&](Index top, Index bottom) {
     const FlushSubnormals flush;
     vectorised([&](auto) {
       for (Index begin = 0, end = 0; begin < top; begin = end) {
@@ -156,11 +129,11 @@ void solve_in_place(const Triangle<F>& T, MatrixView<F> Y, int threads) {
         for (Index place = begin; place < end; ++place) {
           const Index i = Rows<F>(T, place, place + 1).first;
           const Rows<F> earlier(T, begin, place);
-          const auto entry = [&](Index k) { return T.data[T.operation == 'N' ? i + k * T.n : k + i * T.n]; };
           for (int j = 0; j < columns; ++j) {
             F sum = 0;
-            for (Index k = earlier.first; k < earlier.first + earlier.count; ++k) sum += entry(k) * Y(k, j);
-            Y(i, j) = (Y(i, j) - sum) / (T.unit_diagonal ? 1 : entry(i));
+            for (Index k = earlier.first; k < earlier.first + earlier.count; ++k) sum += times(entry(i, k), Y(k, j));
+            Y(i, j) -= sum;
+            if (!T.unit_diagonal) Y(i, j) /= entry(i, i);
           }
         }
         subtract_in_place<columns, F>(T, {T, end, bottom}, {T, begin, end}, Y);
@@ -173,12 +146,11 @@ void solve_in_place(const Triangle<F>& T, MatrixView<F> Y, int threads) {
 }  // namespace
 
 template <class F>
-void solve_triangle(const Triangle<F>& T, MatrixView<F> Y, Kernels kernels, int threads) {
-  if constexpr (!ComplexScalar<F>) {
-    if (kernels == Kernels::tuned && Y.cols > 2 && Y.rows * Y.cols > 6000) return solve_by_blocks(T, Y, threads);
-    if (kernels == Kernels::tuned && T.n > 1536 && Y.cols == 1) return solve_in_place<1>(T, Y, threads);
-    if (kernels == Kernels::tuned && T.n > 1536 && Y.cols == 2) return solve_in_place<2>(T, Y, threads);
-  }
+void solve_triangle(const StoredTriangle<F>& T, MatrixView<F> Y, Kernels kernels, int threads) {
+  if (kernels == Kernels::tuned && Y.cols == 1) return solve_in_place<1>(T, Y, threads);
+  if (kernels == Kernels::tuned && Y.cols == 2) return solve_in_place<2>(T, Y, threads);
+  if (kernels == Kernels::tuned && Y.cols > 2) return solve_by_blocks(T, Y, threads);
+  const BlasThreads scope(threads);
   const char* const stored = T.lower == (T.operation == 'N') ? "L" : "U";
   const char* const diagonal = T.unit_diagonal ? "U" : "N";
   const int columns = static_cast<int>(Y.cols), stride = static_cast<int>(Y.stride), step = 1;
@@ -190,9 +162,10 @@ void solve_triangle(const Triangle<F>& T, MatrixView<F> Y, Kernels kernels, int 
     lapack::trsv<F>(stored, &T.operation, diagonal, &T.n, T.data, &T.n, &Y(0, j), &step, 1, 1, 1);
 }
 
-template void solve_triangle(const Triangle<float>&, MatrixView<float>, Kernels, int);
-template void solve_triangle(const Triangle<double>&, MatrixView<double>, Kernels, int);
-template void solve_triangle(const Triangle<std::complex<float>>&, MatrixView<std::complex<float>>, Kernels, int);
-template void solve_triangle(const Triangle<std::complex<double>>&, MatrixView<std::complex<double>>, Kernels, int);
+template void solve_triangle(const StoredTriangle<float>&, MatrixView<float>, Kernels, int);
+template void solve_triangle(const StoredTriangle<double>&, MatrixView<double>, Kernels, int);
+template void solve_triangle(const StoredTriangle<std::complex<float>>&, MatrixView<std::complex<float>>, Kernels, int);
+template void solve_triangle(const StoredTriangle<std::complex<double>>&, MatrixView<std::complex<double>>, Kernels,
+                             int);
 
 }  // namespace gusset::detail::cpu

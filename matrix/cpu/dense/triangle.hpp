@@ -6,7 +6,7 @@ namespace gusset::detail::cpu {
 
 /// One triangle of a square array of factors, as it is applied.
 template <class F>
-struct Triangle {
+struct StoredTriangle {
   const F* data;
   int n;
   bool lower;      ///< after any transposition
@@ -14,8 +14,8 @@ struct Triangle {
   bool unit_diagonal;
 };
 
-/// Y = inv(T) Y, within a BlasThreads scope.
+/// Y = inv(T) Y.
 template <class F>
-void solve_triangle(const Triangle<F>& T, MatrixView<F> Y, Kernels kernels, int threads);
+void solve_triangle(const StoredTriangle<F>& T, MatrixView<F> Y, Kernels kernels, int threads);
 
 }  // namespace gusset::detail::cpu

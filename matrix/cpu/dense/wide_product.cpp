@@ -1,105 +1,135 @@
 // Y = A X and W = |A| |X| for a full matrix and many columns, where the arithmetic outweighs the reading.
-#include "matrix/cpu/dense/packed_block.hpp"
+#include "matrix/cpu/dense/row_blocks.hpp"
 #include "matrix/cpu/passes.hpp"
 
 namespace gusset::detail::cpu {
 namespace {
 
-struct alignas(64) Room {
-  double entries[block_rows * block_depth];
-  float sizes[block_rows * block_depth];
-  float sizes_of_x[held_rows * block_depth];
+/// So many columns of |X| are made at a time.
+constexpr Index sizes_together = 8 * Index{held_rows};
+
+/// One thread's work on some rows of the results. F is double, real or complex.
+template <class F>
+class alignas(64) WideProduct {
+  static constexpr int parts = parts_in<F>;
+  static constexpr int most_entries = block_rows<F> * block_depth<F>;
+
+ public:
+  /// Y and W are the rows from `top` on.
+  template <class T>
+  void run(const ComplexMatrix<T>& A, bool transposed, Index top, MatrixView<F> X, MatrixView<F> Y, Block W) {
+    for (Index j = 0; j < X.cols; ++j) {
+      std::fill_n(&Y(0, j), Y.rows, F{0});
+      std::fill_n(&W(0, j), W.rows, 0.0);
+    }
+    for (Index left = 0; left < X.rows; left += block_depth<F>) {
+      checkpoint();
+      const Rectangle<F> entries{packed_, Y.rows, std::min<Index>(block_depth<F>, X.rows - left)};
+      const Rectangle<float> sizes{packed_sizes_, entries.rows, entries.depth};
+      const bool by_rows = A.lower ? left > top : transposed;
+      vectorised([&](auto) { copy_block(A, transposed, by_rows, top, left, entries.rows, entries.depth); });
+      const Index stride = by_rows ? entries.depth : entries.rows;
+      entries.pack({reinterpret_cast<const F*>(copy_), stride, by_rows ? 'T' : 'N'});
+      sizes.pack({sizes_, stride, by_rows ? 'T' : 'N'});
+      for (Index first = 0; first < X.cols; first += sizes_together) {
+        const Index count = std::min(sizes_together, X.cols - first);
+        const MatrixView<F> x = block_of(X, left, first, entries.depth, count);
+        entries.subtract(Y.columns(first, count), x);
+        add_sizes(sizes, x, W.columns(first, count));
+      }
+    }
+  }
+
+ private:
+  /// Minus the scaled block of the matrix as it is applied, and its sizes, by rows or by columns as it is stored.
+  template <class T>
+  void copy_block(const ComplexMatrix<T>& A, bool transposed, bool by_rows, Index top, Index left, Index rows,
+                  Index depth) {
+    const Index first_line = by_rows ? top : left, first = by_rows ? left : top, length = by_rows ? depth : rows;
+    const double* const along = (by_rows ? A.column_scale : A.row_scale) + parts * first;
+    for (Index line = first_line; line < first_line + (by_rows ? rows : depth); ++line) {
+      double* const to = copy_ + parts * length * (line - first_line);
+      const double own = (by_rows ? A.row_scale : A.column_scale)[parts * line];
+      const auto copy = [&](Index begin, Index end, const T* from, auto step, bool mirrored) {
+        const double sign = transposed != (mirrored && A.hermitian) ? 1 : -1;
+#pragma omp simd
+        for (Index at = begin; at < end; ++at) {
+          const auto scaled = [&](double part) {  // rows first, as in every pass, since the order decides an overflow
+            return part * (by_rows ? own : along[parts * at]) * (by_rows ? along[parts * at] : own);
+          };
+          to[parts * at] = -scaled(from[at * step]);
+          if (parts == 2) to[2 * at + 1] = sign * scaled(from[at * step + 1]);
+        }
+      };
+      // Where a line crosses the diagonal of a lower triangle, its start is stored across the columns. The diagonal
+      // entry goes with the part that is no mirror image.
+      const bool mirrored = A.lower && by_rows != transposed;
+      const Index across = A.lower ? std::clamp<Index>(line - first + Index{mirrored}, 0, length) : 0;
+      const T* const stored = A.parts + parts * (first + line * A.stride);
+      for (Index at = 0; at < parts * length; at += 64 / sizeof(T))
+        __builtin_prefetch(stored + at + 4 * parts * A.stride);
+      copy(0, across, A.parts + parts * (line + first * A.stride), parts * A.stride, !mirrored);
+      copy(across, length, stored, Width<parts>{}, mirrored);
+    }
+    sizes_of(copy_, rows * depth, sizes_);
+  }
+
+  static void sizes_of(const double* numbers, Index count, float* sizes) {
+#pragma omp simd
+    for (Index i = 0; i < count; ++i)
+      sizes[i] = rough_size(parts == 1 ? numbers[i] : std::abs(numbers[2 * i]) + std::abs(numbers[2 * i + 1]));
+  }
+
+  /// W += sizes |x|. Both parts of a complex result get the same.
+  void add_sizes(const Rectangle<float>& sizes, MatrixView<F> x, Block W) {
+    const MatrixView<float> sums{sums_, sizes.rows, x.cols};
+    vectorised([&](auto) {
+      for (Index j = 0; j < x.cols; ++j) sizes_of(&as_real(x)(0, j), x.rows, sizes_of_x_ + j * x.rows);
+    });
+    std::fill_n(sums_, sums.rows * sums.cols, 0.0F);
+    sizes.subtract(sums, {sizes_of_x_, x.rows, x.cols});
+    vectorised([&](auto) {
+      for (Index j = 0; j < x.cols; ++j)
+#pragma omp simd
+        for (Index i = 0; i < sums.rows; ++i)
+          for (int part = 0; part < parts; ++part) W(parts * i + part, j) -= sums(i, j);
+    });
+  }
+
+  double copy_[parts * most_entries];
+  double packed_[parts * parts * most_entries];
+  float sizes_[most_entries];
+  float packed_sizes_[most_entries];
+  float sizes_of_x_[sizes_together * block_depth<F>];
+  float sums_[sizes_together * block_rows<F>];
 };
 
-/// Of the scaled real matrix, as it is applied, from entry (top, left) on.
-template <class T, int bytes>
-void fill_blocks(const ScaledMatrix& matrix, const T* values, bool transposed, Index top, Index left, Index rows,
-                 Index depth, const PackedBlock<double, bytes>& entries, const PackedBlock<float, bytes>& sizes) {
-  const bool lower = matrix.entries.lower;
-  const bool by_rows = lower ? left > top : transposed;
-  const ComplexMatrix<T> Z = complex_matrix(matrix, values, transposed);
-  if (matrix.entries.is_complex()) {
-    const auto put = [&](int i, int k) {  // a + bi acts on the two parts of an unknown as [a -b; b a]
-      const Index row = (top + i) / 2, column = (left + k) / 2;
-      const ComplexEntry a = Z.scaled(Z(row, column, transposed), row, column);
-      double* const block = &entries(i, k);
-      block[0] = block[entries.strip + 1] = a.re;
-      block[1] = a.im;
-      block[entries.strip] = -a.im;
-      float* const size = &sizes(i, k);
-      size[0] = size[1] = size[sizes.strip] = size[sizes.strip + 1] = rough_size(std::abs(a.re) + std::abs(a.im));
-    };
-    for (int k = 0; k < depth; k += 2)
-      for (int i = 0; i < rows; i += 2) put(i, k);
-    return;
-  }
-  const MatrixView<const T> A = matrix.entries.stored(values);
-  const auto fill = [&](const auto& entry) {
-    entries.fill(by_rows, [&](int i, int k) {
-      return entry(top + i, left + k) * Z.row_scale[top + i] * Z.column_scale[left + k];
-    });
+template <class F>
+void multiply_by_blocks(const ScaledMatrix& matrix, bool transposed, Block X, Block Y, Block W, int threads) {
+  constexpr Index parts = parts_in<F>;
+  const auto numbers = [](Block block) {
+    return MatrixView<F>{reinterpret_cast<F*>(block.data), block.rows / parts, block.cols, block.stride / parts};
   };
-  if (lower && left < top + rows && top < left + depth) {
-    fill([&](Index i, Index j) { return A(std::max(i, j), std::min(i, j)); });
-  } else if (by_rows) {
-    fill([&](Index i, Index j) { return A(j, i); });
-  } else {
-    fill([&](Index i, Index j) { return A(i, j); });
-  }
-  constexpr int strip = PackedBlock<double, bytes>::strip;
-  for (int first = 0; first < rows; first += strip)
-    for (int k = 0; k < depth; ++k) {
-      const double* const from = &entries(first, k);
-      float* const to = &sizes(first, k);
-#pragma omp simd
-      for (int i = 0; i < strip; ++i) to[i] = rough_size(from[i]);
-    }
-}
-
-/// Y and W are some rows of the results, from `top` on.
-template <class T>
-void multiply_rows(const ScaledMatrix& matrix, const T* values, bool transposed, Index top, Block X, Block Y, Block W,
-                   Room& room) {
-  for (Index j = 0; j < X.cols; ++j) {
-    std::fill_n(&Y(0, j), Y.rows, 0.0);
-    std::fill_n(&W(0, j), W.rows, 0.0);
-  }
-  for (Index left = 0; left < X.rows; left += block_depth) {
-    checkpoint();
-    vectorised([&](auto bytes) {
-      const Index depth = std::min<Index>(block_depth, X.rows - left);
-      const PackedBlock<double, bytes()> entries(room.entries, Y.rows, depth);
-      const PackedBlock<float, bytes()> sizes(room.sizes, Y.rows, depth);
-      fill_blocks(matrix, values, transposed, top, left, Y.rows, depth, entries, sizes);
-      for (Index first = 0; first < X.cols; first += held_rows) {
-        const Index count = std::min<Index>(held_rows, X.cols - first);
-        const MatrixView<const double> x{&X(left, first), depth, count, X.stride};
-        entries.add_product(Y.columns(first, count), 1, x);
-        for (Index j = 0; j < count; ++j) {
-#pragma omp simd
-          for (Index k = 0; k < depth; ++k) room.sizes_of_x[k + j * depth] = rough_size(x(k, j));
-        }
-        sizes.add_product(W.columns(first, count), 1, {room.sizes_of_x, depth, count});
-      }
+  const RowBlocks<F> blocks(Y.rows / parts, Y.cols, threads);
+  PerThread<HostArray<WideProduct<F>>> products(blocks.team());
+  parallel_for(blocks.team(), blocks.count(), 1, [&](Index ticket, Index) {
+    const auto task = blocks[ticket];
+    const auto part = [&](Block whole) {
+      return block_of(whole, parts * task.top, task.left, parts * task.rows, task.columns);
+    };
+    with_values(matrix.entries, [&](const auto* values) {
+      products.get("a product", 1)[0].run(complex_matrix(matrix, values, transposed), transposed, task.top,
+                                          numbers(X.columns(task.left, task.columns)), numbers(part(Y)), part(W));
     });
-  }
+  });
 }
 
 }  // namespace
 
 void multiply_wide(const ScaledMatrix& matrix, bool transposed, Block X, Block Y, Block W, int threads) {
-  const Blocks blocks(Y.rows, Y.cols, threads);
-  PerThread<HostArray<Room>> rooms(blocks.team());
-  parallel_for(blocks.team(), blocks.count(), 1, [&](Index ticket, Index) {
-    const Blocks::Task task = blocks[ticket];
-    const auto part = [&](Block whole) {
-      return Block{&whole(task.top, task.left), task.rows, task.columns, whole.stride};
-    };
-    with_values(matrix.entries, [&](const auto* values) {
-      multiply_rows(matrix, values, transposed, task.top, X.columns(task.left, task.columns), part(Y), part(W),
-                    rooms.get("a product", 1)[0]);
-    });
-  });
+  const auto multiply =
+      matrix.entries.is_complex() ? multiply_by_blocks<std::complex<double>> : multiply_by_blocks<double>;
+  multiply(matrix, transposed, X, Y, W, threads);
 }
 
 }  // namespace gusset::detail::cpu

@@ -32,7 +32,9 @@ class BandFactors final : public HostFactors {
   /// LAPACK's info: zero, or one more than the place of the pivot that failed.
   int factor(const Work& work, Kernels kernels, int threads) {
     int info = 0;
-    const bool stepwise = lu_ && in_steps(work, kernels, 1) && lower_ >= panel;
+    // LAPACK's one call can be neither watched nor stopped.
+    const bool watched = Monitor::current() != nullptr && kernels == Kernels::tuned && work.flops > 8e9;
+    const bool stepwise = lu_ && watched && lower_ >= panel;
     const BlasThreads scope(threads);
     const FlushSubnormals flush;
     if (stepwise) return lu_in_steps();

@@ -89,7 +89,8 @@ struct Simd {
 
   /// Interleaving the two halves of a list of vectors, log2(lanes) times, transposes it.
   template <int... lane>
-  static void transpose(const F* const* rows, int left, F* to, std::integer_sequence<int, lane...> /*all*/) {
+  static void transpose(const F* const* rows, int left, F* to, std::integer_sequence<int, lane...> /*all*/,
+                        Index stride = tile_size) {
     Vector block[lanes] = {at(rows[lane] + left)...};
 #pragma GCC unroll 4
     for (int round = 1; round < lanes; round *= 2) {
@@ -101,7 +102,20 @@ struct Simd {
             __builtin_shufflevector(before[i], before[i + lanes / 2], (lanes / 2 + lane / 2 + lane % 2 * lanes)...);
       }
     }
-    ((at(to + lane * tile_size) = block[lane]), ...);
+    ((at(to + lane * stride) = block[lane]), ...);
+  }
+
+  /// to = from'.
+  static void transpose(MatrixView<const F> from, MatrixView<F> to) {
+    const Index even_rows = from.rows / lanes * lanes, even_columns = from.cols / lanes * lanes;
+    for (Index j = 0; j < even_columns; j += lanes) {
+      const F* columns[lanes];
+      for (int lane = 0; lane < lanes; ++lane) columns[lane] = &from(0, j + lane);
+      for (int i = 0; i < even_rows; i += lanes)
+        transpose(columns, i, &to(j, i), std::make_integer_sequence<int, lanes>{}, to.stride);
+    }
+    for (Index j = 0; j < from.cols; ++j)
+      for (Index i = j < even_columns ? even_rows : 0; i < from.rows; ++i) to(j, i) = from(i, j);
   }
 
   static F sum(const F* vector) {

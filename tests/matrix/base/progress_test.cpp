@@ -42,7 +42,7 @@ BACKEND_TEST("a call that is stopped in any phase leaves the matrix usable") {
   });
 }
 
-// Each is just large enough to be taken in steps on one thread. The callback dawdles so that it is due at every step.
+// The band's LU is just large enough to be taken in steps. The callback dawdles so that it is due at every step.
 TEST_CASE("a long factorization can be stopped part of the way, and is right if it is not" *
           doctest::test_suite("load")) {
   struct Case {
@@ -53,8 +53,9 @@ TEST_CASE("a long factorization can be stopped part of the way, and is right if 
     int threads = 1;
   };
   for (const Case& one :
-       {Case{Storage::full, Kind::definite, 2950, 40}, Case{Storage::full, Kind::indefinite, 900, 40},
-        Case{Storage::full, Kind::general, 2350, 40}, Case{Storage::band, Kind::general, 6100, 600},
+       {Case{Storage::full, Kind::definite, 900, 40}, Case{Storage::full, Kind::indefinite, 900, 40},
+        Case{Storage::full, Kind::general, 900, 40}, Case{Storage::full, Kind::definite, 2950, 40, 4},
+        Case{Storage::full, Kind::general, 2350, 40, 4}, Case{Storage::band, Kind::general, 6100, 600},
         Case{Storage::band, Kind::definite, 6100, 300, 2}, Case{Storage::sparse, Kind::definite, 6100, 300, 2}}) {
     const auto [storage, kind, n, reach, threads] = one;
     INFO("n = " << one.n << ", kind " << int(one.kind));

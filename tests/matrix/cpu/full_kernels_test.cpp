@@ -1,22 +1,10 @@
 // The CPU's own checks, products and substitutions for a full matrix, at sizes that cut through their blocks.
 #include "matrix/backend/backend.hpp"
-#include "matrix/cpu/vectorised.hpp"
+#include "tests/matrix/cpu/vector_widths.hpp"
 #include "tests/support/checks.hpp"
 
 namespace gusset::test {
 namespace {
-
-template <class Body>
-void for_each_vector_width(const Body& body) {
-  struct Widen {
-    ~Widen() { detail::cpu::limit_vector_bytes(64); }
-  } const widen;
-  for (int bytes = detail::cpu::vector_bytes(); bytes >= 16; bytes /= 2) {
-    INFO(bytes << " bytes");
-    detail::cpu::limit_vector_bytes(bytes);
-    body();
-  }
-}
 
 detail::Block block_of(Dense& A) { return {A.values.data(), A.rows, A.cols}; }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <gusset/band_mat.hpp>
+#include <gusset/full_mat.hpp>
 
 #include "tests/support/checks.hpp"
 
@@ -98,6 +99,29 @@ BACKEND_TEST("an unsymmetric matrix is solved whatever the units of its rows and
       if (width > 1 || decades < 100) REQUIRE(K->report().warnings.empty());
     }
   });
+}
+
+TEST_CASE("the units of a matrix with no zeros are undone too" * doctest::test_suite("cpu")) {
+  constexpr Index n = 90;
+  const auto check = []<class T>(T unit) {
+    Random random(1);
+    std::vector<double> row(n), column(n);
+    for (auto* scales : {&row, &column})
+      for (double& scale : *scales) scale = std::pow(10, 30 * random.real());
+    std::vector<T> A(n * n), b(n), x(n);
+    for (Index j = 0; j < n; ++j)
+      for (Index i = 0; i < n; ++i) {
+        const double entry = i == j ? 4 : random.dyadic() * (std::abs(i - j) == 1 ? 1 : 1e-25);
+        A[i + j * n] = unit * row[i] * entry * column[j];
+        b[i] += unit * row[i] * entry;
+      }
+    FullMat<T> K(MatrixView<const T>{A.data(), n, n}, Part::whole, {.backend = "cpu"});
+    K.solve(MatrixView<T>{x.data(), n, 1}, MatrixView<const T>{b.data(), n, 1});
+    for (Index i = 0; i < n; ++i) REQUIRE(std::abs(x[i] * column[i] - 1.0) < 1e-11);
+    REQUIRE(K.report().warnings.empty());
+  };
+  check(1.0);
+  check(std::complex<double>(0.6, 0.8));
 }
 
 BACKEND_TEST("a declared symmetry mirrors a lone triangle, in solves, products and sums") {
