@@ -43,31 +43,51 @@ void expand_column(const ScaledMatrix& matrix, const T* values, const FactorOpti
 }
 
 template <class F>
+void expand(const ScaledMatrix& matrix, const FactorOptions& options, int threads, MatrixView<F> to) {
+  with_values(matrix.entries, [&](const auto* values) {
+    parallel_for(threads_for_pass(matrix.entries, threads), to.cols, grain_for(4 * to.rows),
+                 [&](Index begin, Index end) {
+                   vectorised([&](auto) {
+                     for (Index j = begin; j < end; ++j) expand_column(matrix, values, options, j, &to(0, j));
+                   });
+                 });
+  });
+}
+
+/// An odd number of cache lines. The columns then fall into different sets of a cache, and no two tasks share a line.
+template <class F>
+Index stride_for(Index n) {
+  constexpr Index line = 64 / sizeof(F);
+  return n < 256 ? n : ((n + line - 1) / line | 1) * line;
+}
+
+template <class F>
 class FullFactors final : public HostFactors {
  public:
   FullFactors(const ScaledMatrix& matrix, const FactorOptions& options, int threads, FactorMemory& memory)
       : n_(static_cast<int>(matrix.entries.n)),
+        stride_(static_cast<int>(stride_for<F>(n_))),
         method_(options.method),
         hermitian_(options.hermitian),
         kernels_(options.kernels),
-        memory_(memory.take(Index{sizeof(F)} * n_ * n_)),
+        memory_(memory.take(Index{sizeof(F)} * stride_ * n_)),
         factors_(reinterpret_cast<F*>(memory_->data())),
         pivots_(n_) {
-    expand_full(matrix, options, threads, factors_);
+    expand<F>(matrix, options, threads, {factors_, n_, n_, stride_});
   }
 
   /// LAPACK's info: zero, or one more than the equation whose pivot failed.
   int factor(int threads) {
-    if (method_ == Factorization::ldlt) return ldlt_.emplace(factors_, n_, hermitian_).factor(kernels_, threads);
-    const MatrixView<F> A{factors_, n_, n_};
+    const MatrixView<F> A{factors_, n_, n_, stride_};
+    if (method_ == Factorization::ldlt) return ldlt_.emplace(A, hermitian_).factor(kernels_, threads);
     const bool lu = method_ == Factorization::lu;
     int info = 0;
     if (kernels_ == Kernels::tuned) {
       info = lu ? factor_lu(A, pivots_, threads) : factor_cholesky(A, threads);
     } else {
       const BlasThreads scope(threads);
-      lu ? lapack::getrf<F>(&n_, &n_, factors_, &n_, pivots_.data(), &info)
-         : lapack::potrf<F>("L", &n_, factors_, &n_, &info, 1);
+      lu ? lapack::getrf<F>(&n_, &n_, factors_, &stride_, pivots_.data(), &info)
+         : lapack::potrf<F>("L", &n_, factors_, &stride_, &info, 1);
     }
     if (lu && info == 0) exchanges_ = exchanges_of(pivots_);
     return info;
@@ -93,7 +113,7 @@ class FullFactors final : public HostFactors {
   Determinant determinant(Engine& /*engine*/) const override {
     if (ldlt_) return ldlt_->determinant();
     std::vector<std::complex<double>> diagonal(n_);
-    for (Index i = 0; i < n_; ++i) diagonal[i] = factors_[i + i * n_];
+    for (Index i = 0; i < n_; ++i) diagonal[i] = factors_[i + i * stride_];
     return method_ == Factorization::cholesky ? cholesky_determinant(diagonal) : lu_determinant(diagonal, pivots_);
   }
 
@@ -104,12 +124,13 @@ class FullFactors final : public HostFactors {
     const bool lu = method_ == Factorization::lu, adjoint = lu && transposed;
     // L L^H, or P' L U, or its adjoint U^H L^H P. Only LU's L has a unit diagonal.
     if (lu && !adjoint) exchange_rows(Y, exchanges_, false);
-    solve_triangle<F>({factors_, n_, true, adjoint ? 'C' : 'N', lu && !adjoint}, Y, kernels_, threads);
-    solve_triangle<F>({factors_, n_, false, lu && !adjoint ? 'N' : 'C', adjoint}, Y, kernels_, threads);
+    solve_triangle<F>({factors_, n_, stride_, true, adjoint ? 'C' : 'N', lu && !adjoint}, Y, kernels_, threads);
+    solve_triangle<F>({factors_, n_, stride_, false, lu && !adjoint ? 'N' : 'C', adjoint}, Y, kernels_, threads);
     if (adjoint) exchange_rows(Y, exchanges_, true);
   }
 
   int n_;
+  int stride_;
   Factorization method_;
   bool hermitian_;
   Kernels kernels_;
@@ -124,21 +145,14 @@ class FullFactors final : public HostFactors {
 
 void expand_full(const ScaledMatrix& matrix, const FactorOptions& options, int threads, void* to) {
   const Index n = matrix.entries.n;
-  with_type(options.scalar, [&]<class F>(F) {
-    with_values(matrix.entries, [&](const auto* values) {
-      parallel_for(threads_for_pass(matrix.entries, threads), n, grain_for(4 * n), [&](Index begin, Index end) {
-        vectorised([&](auto) {
-          for (Index j = begin; j < end; ++j) expand_column(matrix, values, options, j, static_cast<F*>(to) + j * n);
-        });
-      });
-    });
-  });
+  with_type(options.scalar, [&]<class F>(F) { expand<F>(matrix, options, threads, {static_cast<F*>(to), n, n}); });
 }
 
 Bytes bytes_beside_full(Index n, const FactorOptions& options, int threads) {
   return with_type(options.scalar, [&]<class F>(F) {
-    if (options.method == Factorization::ldlt) return Ldlt<F>::workspace_bytes(n, threads);
-    return options.kernels == Kernels::tuned ? elimination_bytes<F>(n, options.method, threads) : 0;
+    const Bytes gaps = Bytes(sizeof(F)) * Bytes((stride_for<F>(n) - n) * n);
+    if (options.method == Factorization::ldlt) return gaps + Ldlt<F>::workspace_bytes(n, threads);
+    return gaps + (options.kernels == Kernels::tuned ? elimination_bytes<F>(n, options.method, threads) : 0);
   });
 }
 

@@ -53,8 +53,14 @@ struct Ldlt<F>::PivotInverse {
 };
 
 template <class F>
-Ldlt<F>::Ldlt(F* data, int n, bool hermitian)
-    : data_(data), n_(n), hermitian_(hermitian), block_size_(block_size_for(n)), pivots_(n), subdiagonal_(n) {}
+Ldlt<F>::Ldlt(MatrixView<F> A, bool hermitian)
+    : data_(A.data),
+      n_(int(A.rows)),
+      stride_(int(A.stride)),
+      hermitian_(hermitian),
+      block_size_(block_size_for(n_)),
+      pivots_(n_),
+      subdiagonal_(n_) {}
 
 template <class F>
 Bytes Ldlt<F>::workspace_bytes(Index n, int threads) {
@@ -74,7 +80,7 @@ F Ldlt<F>::mirror(F entry) const {
 template <class F>
 int Ldlt<F>::factor(Kernels kernels, int threads) {
   team_ = team_to_factor(n_, scalar_of<F>, share_of_cube, threads);
-  work_ = HostArray<F>("the factors' workspace", n_, 2 * std::min(n_, block_size_));
+  work_ = HostArray<F>("the factors' workspace", stride_, 2 * std::min(n_, block_size_));
   triangle_ = HostArray<RealOf<F>>("the factors' workspace",
                                    packed_size<F>(std::min(n_, block_size_), std::min(n_, block_size_)));
   rooms_.emplace(team_);
@@ -93,9 +99,9 @@ int Ldlt<F>::factor(Kernels kernels, int threads) {
       const BlasThreads scope(threads);
       const int rest = n_ - k;
       int info = 0;
-      (hermitian_ ? lapack::lahef_rk<F> : lapack::lasyf_rk<F>)("L", &rest, &rook_panel, &done, at(k, k), &n_,
-                                                               &subdiagonal_[k], &pivots_[k], work_.data(), &n_, &info,
-                                                               1);
+      (hermitian_ ? lapack::lahef_rk<F> : lapack::lasyf_rk<F>)("L", &rest, &rook_panel, &done, at(k, k), &stride_,
+                                                               &subdiagonal_[k], &pivots_[k], work_.data(), &stride_,
+                                                               &info, 1);
       if (info != 0) return k + info;
     }
     for (int i = k; i < k + done; ++i)
@@ -108,7 +114,7 @@ int Ldlt<F>::factor(Kernels kernels, int threads) {
   block_ = {};
   parallel_for(team_, std::ssize(panels), 1, [&](Index panel, Index) {
     const auto [first, end, later] = panels[panel];
-    exchange_rows<F>({at(0, first), n_, end - first}, std::span(exchanges_).subspan(later), false);
+    exchange_rows<F>({at(0, first), n_, end - first, stride_}, std::span(exchanges_).subspan(later), false);
   });
   return 0;
 }
@@ -153,12 +159,12 @@ int Ldlt<F>::eliminate_within_block(int k) {
   const int team = rest > fewest_rows_for_team ? team_ : 1;
   const BlasThreads alone(1);  // its threads would spin on the cores that the tasks want
   if (block_.first != k) search_block(k);
-  const MatrixView<F> block{block_.entries.data(), size, size}, W{work_.data(), rest, size, n_};  // W = L D
+  const MatrixView<F> block{block_.entries.data(), size, size}, W{work_.data(), rest, size, stride_};  // W = L D
   int count = block_.pivots;
   if (count < enough) return 0;
 
   const auto partner = [&](int j) { return k + std::abs(pivots_[k + j]) - 1; };
-  const MatrixView<F> U{work_.data() + Index{n_} * size, size, rest};  // W'
+  const MatrixView<F> U{work_.data() + Index{stride_} * size, size, rest};  // W'
   Triangle<F> L{triangle_.data(), count, true, true};
   L.pack({block.data, size});
   const auto divide = [&](Index top, Index bottom) {
@@ -175,7 +181,7 @@ int Ldlt<F>::eliminate_within_block(int k) {
     for (int j = 0; j < count; ++j) std::copy(at(k + top, order[j]), at(k + bottom, order[j]), &W(top, j));
     divide(top, bottom);
     vectorised([&](auto) {
-      bounded[(top - size) / run] = bounded_pivots(k, count, block, {W.data + top, bottom - top, size, n_});
+      bounded[(top - size) / run] = bounded_pivots(k, count, block, {W.data + top, bottom - top, size, stride_});
     });
   });
   count = std::ranges::min(bounded);
@@ -189,7 +195,7 @@ int Ldlt<F>::eliminate_within_block(int k) {
         F* const column = at(k, k + j);
         vectorised([&](auto) {
 #pragma omp simd
-          for (Index i = top; i < bottom; ++i) column[i] = inverse.multiplier(w, n_, i, which);
+          for (Index i = top; i < bottom; ++i) column[i] = inverse.multiplier(w, stride_, i, which);
         });
       }
     }
@@ -221,7 +227,7 @@ void Ldlt<F>::update_rest(int k, int depth, MatrixView<F> U, int team) {
   const int first = k + depth, second = std::min(n_, first + block_size_);
   const int height = std::clamp((n_ - second) / (4 * team) / 64 * 64, 64, block_size_ / 64 * 64);
   const int tasks = first == n_ ? 0 : 1 + (n_ - second + height - 1) / height;
-  const MatrixView<F> A{data_, n_, n_};
+  const MatrixView<F> A{data_, n_, n_, stride_};
   parallel_for(team, tasks, 1, [&](Index task, Index) {
     const FlushSubnormals flush;
     const Index top = task == 0 ? first : second + (tasks - 1 - task) * height;
@@ -264,15 +270,15 @@ void Ldlt<F>::exchange(int k, int end, int i, int j) {
 template <class F>
 void Ldlt<F>::solve(MatrixView<F> Y, Kernels kernels, int threads) const {
   exchange_rows(Y, exchanges_, false);
-  solve_triangle<F>({data_, n_, true, 'N', true}, Y, kernels, threads);
+  solve_triangle<F>({data_, n_, stride_, true, 'N', true}, Y, kernels, threads);
   std::vector<PivotInverse> inverses;
-  for (int i = 0; i < n_; i += inverses.back().size) inverses.emplace_back(*this, i, at(i, i), n_);
+  for (int i = 0; i < n_; i += inverses.back().size) inverses.emplace_back(*this, i, at(i, i), stride_);
   for (F* y = Y.data; y < Y.data + Y.cols * n_;)
     for (const auto& [size, entries] : inverses) {
       const F top = y[0], bottom = y[size - 1];
       for (int i = 0; i < size; ++i) *y++ = entries[i][0] * top + entries[i][1] * bottom;
     }
-  solve_triangle<F>({data_, n_, false, hermitian_ ? 'C' : 'T', true}, Y, kernels, threads);
+  solve_triangle<F>({data_, n_, stride_, false, hermitian_ ? 'C' : 'T', true}, Y, kernels, threads);
   exchange_rows(Y, exchanges_, true);
 }
 

@@ -20,8 +20,8 @@ namespace gusset::detail::cpu {
 template <class F>
 class Ldlt {
  public:
-  /// Works in place on the lower triangle of the n x n matrix at `data`, and the `overhang` above it.
-  Ldlt(F* data, int n, bool hermitian);
+  /// Works in place on the lower triangle, and the `overhang` above it.
+  Ldlt(MatrixView<F> A, bool hermitian);
 
   static Bytes workspace_bytes(Index n, int threads);
 
@@ -36,7 +36,7 @@ class Ldlt {
  private:
   struct PivotInverse;
 
-  F* at(Index i, Index j) const { return data_ + i + j * n_; }
+  F* at(Index i, Index j) const { return data_ + i + j * stride_; }
   F mirror(F entry) const;
 
   void search_block(int k);
@@ -48,6 +48,7 @@ class Ldlt {
 
   F* data_;
   int n_;
+  int stride_;
   bool hermitian_;
   int block_size_;
   std::vector<int> pivots_;          ///< as sytrf_rk's: negative for both rows of a block of two

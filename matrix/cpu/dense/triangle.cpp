@@ -22,7 +22,7 @@ struct Rows {
 template <class F>
 void solve_by_blocks(const StoredTriangle<F>& T, MatrixView<F> Y, int threads) {
   const RowBlocks<F> blocks(T.n, Y.cols, threads);
-  const Operand<F> entries{T.data, T.n, T.operation};
+  const Operand<F> entries{T.data, T.stride, T.operation};
   std::vector<std::atomic<Index>> rows_done(blocks.groups());
   PerThread<HostArray<RealOf<F>>> rooms(blocks.team());
   rooms.make_all("the solve's vectors", packed_size<F>(block_rows<F>, std::min(T.n, block_depth<F>)));
@@ -58,12 +58,12 @@ constexpr int few_rows = 256;
 template <int columns, class F>
 void subtract_in_place(const StoredTriangle<F>& T, Rows<F> own, Rows<F> solved, MatrixView<F> Y) {
   using R = RealOf<F>;
-  const Index n = T.n, end = solved.first + solved.count;
+  const Index stride = T.stride, end = solved.first + solved.count;
   if (T.operation != 'N') {
     const R sign = T.operation == 'C' ? -1 : 1;
     const R *const first = &as_real(Y)(0, 0), *const second = &as_real(Y)(0, columns - 1);
     for (Index i = own.first; i < own.first + own.count; ++i) {
-      const R* const row = reinterpret_cast<const R*>(T.data + i * n);
+      const R* const row = reinterpret_cast<const R*>(T.data + i * stride);
       R first_re = 0, first_im = 0, second_re = 0, second_im = 0;
 #pragma omp simd reduction(+ : first_re, first_im, second_re, second_im) simdlen(128 / sizeof(F))
       for (Index k = solved.first; k < end; ++k) {
@@ -88,7 +88,7 @@ void subtract_in_place(const StoredTriangle<F>& T, Rows<F> own, Rows<F> solved, 
   for (auto& column : sums)
     for (auto& part : column) std::fill_n(part, parts * own.count, R{0});
   const auto add = [&]<int together>(Index k, Width<together>) {
-    const R* const entries = reinterpret_cast<const R*>(T.data + own.first + k * n);
+    const R* const entries = reinterpret_cast<const R*>(T.data + own.first + k * stride);
     const MatrixView<R> x = as_real(rows_of(Y, k, together));
 #pragma omp simd
     for (Index i = 0; i < parts * own.count; ++i)
@@ -96,7 +96,8 @@ void subtract_in_place(const StoredTriangle<F>& T, Rows<F> own, Rows<F> solved, 
       for (int at = 0; at < columns * parts; ++at) {
         R sum = 0;
 #pragma GCC unroll 8
-        for (int c = 0; c < together; ++c) sum += entries[i + c * parts * n] * x(parts * c + at % parts, at / parts);
+        for (int c = 0; c < together; ++c)
+          sum += entries[i + c * parts * stride] * x(parts * c + at % parts, at / parts);
         sums[at / parts][at % parts][i] += sum;
       }
   };
@@ -114,7 +115,7 @@ void subtract_in_place(const StoredTriangle<F>& T, Rows<F> own, Rows<F> solved, 
 
 template <int columns, class F>
 void solve_in_place(const StoredTriangle<F>& T, MatrixView<F> Y, int threads) {
-  const Operand<F> entry{T.data, T.n, T.operation};
+  const Operand<F> entry{T.data, T.stride, T.operation};
   std::atomic<Index> done{0};
   pipelined_for(team_to_solve(T.n, scalar_of<F>, columns, threads), T.n, few_rows, [&](Index top, Index bottom) {
     const FlushSubnormals flush;
@@ -156,10 +157,10 @@ void solve_triangle(const StoredTriangle<F>& T, MatrixView<F> Y, Kernels kernels
   const int columns = static_cast<int>(Y.cols), stride = static_cast<int>(Y.stride), step = 1;
   const F one = 1;
   if (columns > 3)  // it copies the whole triangle
-    return lapack::trsm<F>("L", stored, &T.operation, diagonal, &T.n, &columns, &one, T.data, &T.n, Y.data, &stride, 1,
-                           1, 1, 1);
+    return lapack::trsm<F>("L", stored, &T.operation, diagonal, &T.n, &columns, &one, T.data, &T.stride, Y.data,
+                           &stride, 1, 1, 1, 1);
   for (Index j = 0; j < columns; ++j)
-    lapack::trsv<F>(stored, &T.operation, diagonal, &T.n, T.data, &T.n, &Y(0, j), &step, 1, 1, 1);
+    lapack::trsv<F>(stored, &T.operation, diagonal, &T.n, T.data, &T.stride, &Y(0, j), &step, 1, 1, 1);
 }
 
 template void solve_triangle(const StoredTriangle<float>&, MatrixView<float>, Kernels, int);

@@ -9,6 +9,7 @@ template <class F>
 struct StoredTriangle {
   const F* data;
   int n;
+  int stride;
   bool lower;      ///< after any transposition
   char operation;  ///< as the BLAS has it: N, T or C
   bool unit_diagonal;
