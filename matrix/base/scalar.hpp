@@ -50,3 +50,7 @@ auto as_real(MatrixView<T> A) {
 }
 
 }  // namespace gusset::detail
+
+/// Calls a macro with each type of entry, for explicit instantiations.
+#define GUSSET_FOR_REAL_TYPES(macro) macro(float) macro(double)
+#define GUSSET_FOR_ALL_TYPES(macro) GUSSET_FOR_REAL_TYPES(macro) macro(std::complex<float>) macro(std::complex<double>)

@@ -178,7 +178,7 @@ void fit_exponents(RowNorms& norms, Scaling& scaling) {
   const Vector column_count = column_of(by_columns, 0), column_logs = column_of(by_columns, 1);
 
   // With no zeros, a product with the pattern is one sum. Both parts of a complex unknown have the same exponent.
-  const bool no_zeros = std::ranges::min(row_count) == double(n / norms.parts());
+  const bool no_zeros = std::ranges::min(row_count) * norms.parts() == double(n);
   const auto pattern_times = [&](bool transposed, const Vector& x) {
     if (no_zeros) return Vector(n, std::accumulate(x.begin(), x.end(), 0.0) / norms.parts());
     return column_of(norms.over_nonzeros(transposed, x), 0);

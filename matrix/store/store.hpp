@@ -40,10 +40,6 @@ void fill_with_zeros(std::span<T> values, int threads) {
                [&](Index begin, Index end) { std::fill_n(&values[begin], end - begin, T{0}); });
 }
 
-/// Calls a macro with each type of entry, for explicit instantiations.
-#define GUSSET_FOR_REAL_TYPES(macro) macro(float) macro(double)
-#define GUSSET_FOR_ALL_TYPES(macro) GUSSET_FOR_REAL_TYPES(macro) macro(std::complex<float>) macro(std::complex<double>)
-
 /// Holds the entries of a MetaMat. Shapes and index ranges are already checked when a call gets here.
 template <class T>
 class Store {

@@ -146,17 +146,15 @@ void solve_strips(const PackedBlock<R, bytes>& block, MatrixView<R> Y, int parts
       S::template subtract_products<S::most_across>(
           held_rows, depth, [&](int j) { return column(j) + first; }, 1, [&](int k) { return entries + k * strip; },
           [&](int j, int v) { return y[j] + v * S::lanes; }, 1, entries);
-      for (int j = 0; j < held_rows && scaled; ++j)
-        if (parts == 1) {
+      for (int j = 0; j < held_rows && scaled && parts == 1; ++j)
 #pragma omp simd
-          for (int i = 0; i < strip; ++i) y[j][i] *= inverses[i];
-        } else {
+        for (int i = 0; i < strip; ++i) y[j][i] *= inverses[i];
+      for (int j = 0; j < held_rows && scaled && parts == 2; ++j)
 #pragma omp simd
-          for (int i = 0; i < strip; i += 2) {
-            const R re = y[j][i], im = y[j][i + 1];
-            y[j][i] = re * inverses[i] - im * inverses[i + 1];
-            y[j][i + 1] = re * inverses[i + 1] + im * inverses[i];
-          }
+        for (int i = 0; i < strip; i += 2) {
+          const R re = y[j][i], im = y[j][i + 1];
+          y[j][i] = re * inverses[i] - im * inverses[i + 1];
+          y[j][i + 1] = re * inverses[i + 1] + im * inverses[i];
         }
       StripSolver<R, bytes, lower>::run(&block(top, top), count, y);
       for (int j = 0; j < columns; ++j) {
@@ -259,11 +257,8 @@ void transpose(MatrixView<const F> from, MatrixView<F> to, bool conjugated) {
 #define GUSSET_INSTANTIATE(F)   \
   template struct Rectangle<F>; \
   template struct Triangle<F>;  \
-  template void transpose(MatrixView<const F>, MatrixView<F>, bool)
-GUSSET_INSTANTIATE(float);
-GUSSET_INSTANTIATE(double);
-GUSSET_INSTANTIATE(std::complex<float>);
-GUSSET_INSTANTIATE(std::complex<double>);
+  template void transpose(MatrixView<const F>, MatrixView<F>, bool);
+GUSSET_FOR_ALL_TYPES(GUSSET_INSTANTIATE)
 #undef GUSSET_INSTANTIATE
 
 }  // namespace gusset::detail::cpu

@@ -293,11 +293,8 @@ Bytes elimination_bytes(Index n, Factorization method, int threads) {
 #define GUSSET_INSTANTIATE(F)                                     \
   template int factor_cholesky(MatrixView<F>, int);               \
   template Bytes elimination_bytes<F>(Index, Factorization, int); \
-  template int factor_lu(MatrixView<F>, std::span<int>, int)
-GUSSET_INSTANTIATE(float);
-GUSSET_INSTANTIATE(double);
-GUSSET_INSTANTIATE(std::complex<float>);
-GUSSET_INSTANTIATE(std::complex<double>);
+  template int factor_lu(MatrixView<F>, std::span<int>, int);
+GUSSET_FOR_ALL_TYPES(GUSSET_INSTANTIATE)
 #undef GUSSET_INSTANTIATE
 
 }  // namespace gusset::detail::cpu
