@@ -15,13 +15,14 @@ class alignas(64) WideProduct {
   static constexpr int most_entries = block_rows<F> * block_depth<F>;
 
  public:
+  WideProduct() {}  // so that its arrays start uninitialised
+
   /// Y and W are the rows from `top` on.
   template <class T>
   void run(const ComplexMatrix<T>& A, bool transposed, Index top, MatrixView<F> X, MatrixView<F> Y, Block W) {
-    for (Index j = 0; j < X.cols; ++j) {
-      std::fill_n(&Y(0, j), Y.rows, F{0});
-      std::fill_n(&W(0, j), W.rows, 0.0);
-    }
+    for (Index j = 0; j < X.cols; ++j) std::fill_n(&Y(0, j), Y.rows, F{0});
+    sums_.assign(Y.rows * Y.cols, 0);
+    const MatrixView<float> sums{sums_.data(), Y.rows, Y.cols};
     for (Index left = 0; left < X.rows; left += block_depth<F>) {
       checkpoint();
       const Rectangle<F> entries{packed_, Y.rows, std::min<Index>(block_depth<F>, X.rows - left)};
@@ -35,9 +36,14 @@ class alignas(64) WideProduct {
         const Index count = std::min(sizes_together, X.cols - first);
         const MatrixView<F> x = block_of(X, left, first, entries.depth, count);
         entries.subtract(Y.columns(first, count), x);
-        add_sizes(sizes, x, W.columns(first, count));
+        vectorised([&](auto) {
+          for (Index j = 0; j < count; ++j) sizes_of(&as_real(x)(0, j), x.rows, sizes_of_x_ + j * x.rows);
+        });
+        sizes.subtract(sums.columns(first, count), {sizes_of_x_, x.rows, count});
       }
     }
+    for (Index j = 0; j < W.cols; ++j)
+      for (Index i = 0; i < W.rows; ++i) W(i, j) = -sums(i / parts, j);  // the same for both parts of a complex one
   }
 
  private:
@@ -80,28 +86,12 @@ class alignas(64) WideProduct {
       sizes[i] = rough_size(parts == 1 ? numbers[i] : std::abs(numbers[2 * i]) + std::abs(numbers[2 * i + 1]));
   }
 
-  /// W += sizes |x|. Both parts of a complex result get the same.
-  void add_sizes(const Rectangle<float>& sizes, MatrixView<F> x, Block W) {
-    const MatrixView<float> sums{sums_, sizes.rows, x.cols};
-    vectorised([&](auto) {
-      for (Index j = 0; j < x.cols; ++j) sizes_of(&as_real(x)(0, j), x.rows, sizes_of_x_ + j * x.rows);
-    });
-    std::fill_n(sums_, sums.rows * sums.cols, 0.0F);
-    sizes.subtract(sums, {sizes_of_x_, x.rows, x.cols});
-    vectorised([&](auto) {
-      for (Index j = 0; j < x.cols; ++j)
-#pragma omp simd
-        for (Index i = 0; i < sums.rows; ++i)
-          for (int part = 0; part < parts; ++part) W(parts * i + part, j) -= sums(i, j);
-    });
-  }
-
   double copy_[parts * most_entries];
   double packed_[parts * parts * most_entries];
   float sizes_[most_entries];
   float packed_sizes_[most_entries];
   float sizes_of_x_[sizes_together * block_depth<F>];
-  float sums_[sizes_together * block_rows<F>];
+  HostVector<float> sums_;  ///< minus W
 };
 
 template <class F>
@@ -111,15 +101,15 @@ void multiply_by_blocks(const ScaledMatrix& matrix, bool transposed, Block X, Bl
     return MatrixView<F>{reinterpret_cast<F*>(block.data), block.rows / parts, block.cols, block.stride / parts};
   };
   const RowBlocks<F> blocks(Y.rows / parts, Y.cols, threads);
-  PerThread<HostArray<WideProduct<F>>> products(blocks.team());
+  PerThread<WideProduct<F>> products(blocks.team());
   parallel_for(blocks.team(), blocks.count(), 1, [&](Index ticket, Index) {
     const auto task = blocks[ticket];
     const auto part = [&](Block whole) {
       return block_of(whole, parts * task.top, task.left, parts * task.rows, task.columns);
     };
     with_values(matrix.entries, [&](const auto* values) {
-      products.get("a product", 1)[0].run(complex_matrix(matrix, values, transposed), transposed, task.top,
-                                          numbers(X.columns(task.left, task.columns)), numbers(part(Y)), part(W));
+      products.get().run(complex_matrix(matrix, values, transposed), transposed, task.top,
+                         numbers(X.columns(task.left, task.columns)), numbers(part(Y)), part(W));
     });
   });
 }
