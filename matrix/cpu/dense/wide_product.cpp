@@ -60,11 +60,10 @@ class alignas(64) WideProduct {
         const double sign = transposed != (mirrored && A.hermitian) ? 1 : -1;
 #pragma omp simd
         for (Index at = begin; at < end; ++at) {
-          const auto scaled = [&](double part) {  // rows first, as in every pass, since the order decides an overflow
-            return part * (by_rows ? own : along[parts * at]) * (by_rows ? along[parts * at] : own);
-          };
-          to[parts * at] = -scaled(from[at * step]);
-          if (parts == 2) to[2 * at + 1] = sign * scaled(from[at * step + 1]);
+          // Rows first, as in every pass, since the order decides an overflow.
+          const double row = by_rows ? own : along[parts * at], column = by_rows ? along[parts * at] : own;
+          to[parts * at] = -(from[at * step] * row * column);
+          if (parts == 2) to[2 * at + 1] = sign * (from[at * step + 1] * row * column);
         }
       };
       // Where a line crosses the diagonal of a lower triangle, its start is stored across the columns. The diagonal

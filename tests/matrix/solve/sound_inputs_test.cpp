@@ -102,8 +102,8 @@ BACKEND_TEST("an unsymmetric matrix is solved whatever the units of its rows and
 }
 
 TEST_CASE("the units of a matrix with no zeros are undone too" * doctest::test_suite("cpu")) {
-  constexpr Index n = 90;
   const auto check = []<class T>(T unit) {
+    constexpr Index n = 90;
     Random random(1);
     std::vector<double> row(n), column(n);
     for (auto* scales : {&row, &column})
