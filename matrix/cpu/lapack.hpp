@@ -69,8 +69,6 @@ GUSSET_ROUTINE(pbtrs, pbtrs, Flag, Int n, Int width, Int k, const void* a, Int, 
 GUSSET_ROUTINE(gbtrf, gbtrf, Int m, Int n, Int lower, Int upper, void* a, Int, int* pivots, int* info);
 GUSSET_ROUTINE(gbtrs, gbtrs, Flag, Int n, Int lower, Int upper, Int k, const void* a, Int, Int pivots, void* b, Int,
                int* info, Length);
-GUSSET_ROUTINE(syrk, herk, Flag, Flag, Int n, Int k, const void* alpha, const void* a, Int, const void* beta, void* c,
-               Int, Length, Length);
 GUSSET_ROUTINE(trsm, trsm, Flag, Flag, Flag, Flag, Int m, Int n, const void* alpha, const void* a, Int, void* b, Int,
                Length, Length, Length, Length);
 GUSSET_ROUTINE(trsv, trsv, Flag, Flag, Flag, Int n, const void* a, Int, void* x, Int, Length, Length, Length);
