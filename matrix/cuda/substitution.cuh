@@ -123,6 +123,22 @@ struct Ordered {
   }
 };
 
+/// A thread block's work: a row(task) of the triangle, for some columns from `left` on.
+struct Assignment {
+  unsigned task;
+  int left, columns;
+};
+
+/// The counter starts as all ones, like the unknowns.
+template <int group>
+__device__ Assignment take_ticket(unsigned* counter, const Block& results) {
+  __shared__ unsigned ticket;
+  if (threadIdx.x == 0) ticket = atomicAdd(counter, 1) + 1;
+  __syncthreads();
+  const int groups = int(results.cols + group - 1) / group, left = ticket % groups * group;
+  return {ticket / groups, left, min(group, int(results.cols) - left)};
+}
+
 /// results = inv(triangle) given, with a copy to `out`, which may have no rows. There is room for `ahead` tiles:
 /// one, two or four.
 template <class Triangle, int group>
@@ -133,13 +149,9 @@ __global__ void __launch_bounds__(solve_threads)
   extern __shared__ double2 copies[];
   __shared__ __align__(16) double unknowns[group][tile_size];
   __shared__ __align__(16) double rests[group][tile_size];
-  __shared__ unsigned task;
-  if (threadIdx.x == 0) task = atomicAdd(ticket, 1) + 1;
-  __syncthreads();
-  const int groups = int(results.cols + group - 1) / group;
-  const auto row = triangle.row(task / groups);
-  const int left = task % groups * group;
-  const int columns = min(group, int(results.cols) - left);
+  const Assignment mine = take_ticket<group>(ticket, results);
+  const auto row = triangle.row(mine.task);
+  const int left = mine.left, columns = mine.columns;
   const auto copy_of = [&](int k) {
     return reinterpret_cast<F*>(copies) + (k & (ahead - 1)) * tile_size * Triangle::pitch;
   };

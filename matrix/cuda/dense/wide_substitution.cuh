@@ -21,13 +21,9 @@ __global__ void __launch_bounds__(solve_threads, 2)
   using F = typename Triangle::Scalar;
   constexpr int warps = solve_threads / 32, fetched = group / warps, held = group / 16;
   extern __shared__ double2 copies[];
-  __shared__ unsigned task;
-  if (threadIdx.x == 0) task = atomicAdd(ticket, 1) + 1;
-  __syncthreads();
-  const int groups = int(results.cols + group - 1) / group;
-  const auto row = triangle.row(task / groups);
-  const int left = task % groups * group;
-  const int columns = min(group, int(results.cols) - left);
+  const Assignment mine = take_ticket<group>(ticket, results);
+  const auto row = triangle.row(mine.task);
+  const int left = mine.left, columns = mine.columns;
   const Index top = Index{row.index} * tile_size;
   auto* const unknowns = reinterpret_cast<double*>(copies);
   const auto copy_of = [&](int k) {
