@@ -101,6 +101,7 @@ class Factoring {
   FactorOptions options_before_loading(const Attempt& step, std::shared_ptr<const Symbolic> symbolic) const;
   Goal goal() const;
   bool may_be_unstable() const;
+  void refuse_if_unstable(double error) const;
   bool gives_way_to_growth(double first_error);
   System system(const Factors& factors, bool transposed) const;
 

@@ -68,15 +68,29 @@ void Factoring::recover(const Outcome& outcome, const Goal& goal) {
     const std::string trouble =
         fmt::format("stalled after {} refinement steps, at a backward error of {:.1e}", outcome.iterations, error);
     if (fall_back(false, trouble) || rescale(HUGE_VAL)) return;
+    refuse_if_unstable(error);
     throw accuracy_.not_converged(error, outcome.iterations);
   }
   // A huge solution with a small residual shows singularity, however it was found.
   const bool proved = !goal.low_precision && (!goal.refine_probe || outcome.probe_error <= goal.probe_bound);
   if (!proved && fall_back(false, fmt::format("gave a condition estimate of {:.1e}", outcome.condition))) return;
-  if (rescale(HUGE_VAL) || shift_if_allowed(outcome.condition)) return;
+  if (rescale(HUGE_VAL)) return;
+  refuse_if_unstable(outcome.probe_error);
+  if (shift_if_allowed(outcome.condition)) return;
   if (const auto equation = freest_equation(*state_.factors)) refuse_singular(*equation, outcome.condition);
   state_.factors.reset();  // they overflow, so ask shifted ones
   explain_breakdown(planner_.fitted(options(), true, history_.demand), 0);
+}
+
+/// Even partial pivoting lets the factors of rare matrices grow exponentially, as Wilkinson showed. Their solutions are
+/// huge, but leave a large backward error, which those of a singular matrix do not.
+void Factoring::refuse_if_unstable(double error) const {
+  if (attempt().method != Factorization::lu || may_be_unstable()) return;
+  if (std::isfinite(error) && error > std::cbrt(accuracy_.epsilon()))
+    throw SolveError(fmt::format(
+        "LU is unstable for this matrix: its factors grow, and leave a backward error of {:.1e}; number the unknowns "
+        "in another order",
+        error));
 }
 
 /// Refinement may make up for growth that has cost the factors half of their digits, but it would have to in every

@@ -114,16 +114,20 @@ BACKEND_TEST("a tolerance replaces the bound, and one that cannot be met writes 
   });
 }
 
-BACKEND_TEST("double LU refines when its pivots grow") {
-  // Wilkinson's matrix, with a last column that is not a power of two: partial pivoting doubles it in every step.
-  constexpr Index n = 30;
+/// Wilkinson's matrix, with a last column that is not a power of two: partial pivoting doubles it in every step.
+static Dense doubling_matrix(Index n) {
   Dense W = Dense::identity(n);
   Random random(1);
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j < i; ++j) W(i, j) = -0.99;
     W(i, n - 1) = 0.9 + 0.05 * random.real();
   }
-  const Problem A(Kind::general, W);
+  return W;
+}
+
+BACKEND_TEST("double LU refines when its pivots grow") {
+  constexpr Index n = 30;
+  const Problem A(Kind::general, doubling_matrix(n));
   const auto only = [](const Choice& choice) { return choice.settings.precision == Precision::double_; };
   for_each_accurate({.backend = backend, .kind = A.kind, .only = only}, [&](auto config) {
     config.settings.ordering = Ordering::natural;
@@ -131,6 +135,23 @@ BACKEND_TEST("double LU refines when its pivots grow") {
     require_solves(config, *K, A, loads(n));
     // MUMPS seeks pivots along rows, in which nothing grows.
     if (!config.is_cluster() || !config.is_sparse()) REQUIRE(K->report().iterations >= 1);
+  });
+}
+
+BACKEND_TEST("a sound matrix whose factors grow beyond repair is not called singular") {
+  constexpr Index n = 200;
+  const Dense W = doubling_matrix(n);
+  Dense reversed(n, n);
+  for (Index j = 0; j < n; ++j)
+    for (Index i = 0; i < n; ++i) reversed(i, j) = W(n - 1 - i, n - 1 - j);
+  const Problem A(Kind::general, W), renumbered(Kind::general, reversed);
+  const auto only = [](const Choice& choice) {
+    return !choice.is_sparse() && choice.settings.precision == Precision::double_;
+  };
+  for_each_accurate({.backend = backend, .kind = A.kind, .only = only}, [&](auto config) {
+    const auto error = require_error<SolveError>([&] { config.assemble(A)->factorize(); }, {"LU is unstable"});
+    REQUIRE_FALSE(error.equation().has_value());
+    require_solves(config, *config.assemble(renumbered), renumbered, loads(n));
   });
 }
 
