@@ -132,6 +132,10 @@ cudaError_t convert(Block X, const std::int32_t* order, int parts, MatrixView<F>
 template <class From, class To>
 cudaError_t pick(const From* from, Index step, Index count, To* to, cudaStream_t stream);
 
+/// Makes `info` the first i + 1 for which roots[i * step] is not positive, unless it names an earlier pivot.
+template <class R>
+cudaError_t check_roots(const R* roots, Index step, Index count, int* info, cudaStream_t stream);
+
 /// Swaps row i of A with row pivots[i] - 1, for each i < count, in that order or backwards.
 template <class F>
 cudaError_t swap_rows(MatrixView<F> A, const std::int64_t* pivots, int count, bool backwards, cudaStream_t stream);

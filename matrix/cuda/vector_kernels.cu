@@ -151,6 +151,13 @@ cudaError_t pick(const From* from, Index step, Index count, To* to, cudaStream_t
   return for_entries(count, 1, stream, [=] __device__(Index i, Index) { to[i] = from[i * step]; });
 }
 
+template <class R>
+cudaError_t check_roots(const R* roots, Index step, Index count, int* info, cudaStream_t stream) {
+  return for_entries(count, 1, stream, [=] __device__(Index i, Index) {
+    if (!(roots[i * step] > 0) && atomicCAS(info, 0, int(i) + 1) != 0) atomicMin(info, int(i) + 1);
+  });
+}
+
 template <class F>
 cudaError_t swap_rows(MatrixView<F> A, const std::int64_t* pivots, int count, bool backwards, cudaStream_t stream) {
   return for_entries(A.cols, 1, stream, [=] __device__(Index j, Index) {
@@ -183,6 +190,8 @@ template cudaError_t convert(Block, const std::int32_t*, int, MatrixView<double>
 template cudaError_t pick(const float*, Index, Index, double*, cudaStream_t);
 template cudaError_t pick(const double*, Index, Index, double*, cudaStream_t);
 template cudaError_t pick(const int*, Index, Index, std::int64_t*, cudaStream_t);
+template cudaError_t check_roots(const float*, Index, Index, int*, cudaStream_t);
+template cudaError_t check_roots(const double*, Index, Index, int*, cudaStream_t);
 template cudaError_t swap_rows(MatrixView<float>, const std::int64_t*, int, bool, cudaStream_t);
 template cudaError_t swap_rows(MatrixView<double>, const std::int64_t*, int, bool, cudaStream_t);
 template cudaError_t swap_rows(MatrixView<double2>, const std::int64_t*, int, bool, cudaStream_t);

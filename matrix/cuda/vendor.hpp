@@ -111,6 +111,7 @@ inline Index failed_pivot(DeviceWorkspace& space, const int* info) {
   return verdict - 1;
 }
 
+/// cuSOLVER can take the root of a negative pivot and report success, so the diagonal is checked too.
 template <class F>
 void potrf(DeviceWorkspace& space, MatrixView<F> A, int* info) {
   Context& context = space.context;
@@ -121,6 +122,7 @@ void potrf(DeviceWorkspace& space, MatrixView<F> A, int* info) {
   GUSSET_CUDA(cusolverDnXpotrf(context.solver(), context.solver_params(), CUBLAS_FILL_MODE_LOWER, A.rows, data_type<F>,
                                A.data, A.stride, data_type<F>, memory.device(space), memory.on_device,
                                memory.host(space), memory.on_host, info));
+  GUSSET_CUDA(check_roots(as_real(A).data, parts_of(scalar_of<F>) * (A.stride + 1), A.rows, info, space.stream()));
 }
 
 template <class F>

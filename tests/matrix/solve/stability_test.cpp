@@ -1,4 +1,5 @@
 // Determinants, inertia and condition.
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -43,6 +44,24 @@ BACKEND_TEST("one negative eigenvalue makes the determinant negative") {
     } else {
       REQUIRE(K->inertia() == Inertia{2, 1});
     }
+  });
+}
+
+BACKEND_TEST("a negative pivot is seen when it is the last of a whole block") {
+  constexpr std::array<Index, 7> sizes{16, 32, 64, 96, 128, 256, 512};
+  const auto only = [](const Choice& choice) { return choice.settings.symmetry == Symmetry::automatic; };
+  const Sweep sweep{.backend = backend, .kind = Kind::indefinite, .only = only, .cases = sizes.size()};
+  for_each(sweep, [&](auto config) {
+    const Index n = sizes[config.index];
+    Dense arrow = Dense::identity(n);
+    for (Index j = 0; j < n - 1; ++j) arrow(n - 1, j) = arrow(j, n - 1) = 0.5;
+    const Problem A(Kind::indefinite, arrow);
+    config.settings.ordering = Ordering::natural;
+    const auto K = config.assemble(A);
+    require_solves(config, *K, A, loads(n));
+    if (config.has_inertia()) REQUIRE(K->inertia() == Inertia{n - 1, 1});
+    config.settings.symmetry = Symmetry::positive_definite;
+    require_error<InputError>([&] { config.assemble(A)->factorize(); }, {"is negative"});
   });
 }
 
