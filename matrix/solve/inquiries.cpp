@@ -48,14 +48,15 @@ Stability Solver::stability(const Problem& problem, Aim aim) {
     }
     kept_.stability = found;
   }
-  // Where a band or a streamed full matrix has ended in LU, the CPU still has an LDL'.
+  // Where a band, a streamed full matrix or cuSOLVER's kernels have ended in LU, the CPU still has an LDL'. A limit on
+  // a GPU's memory does not bind it.
   if (aim == Aim::inertia && kept_.stability->hermitian && kept_.stability->method == Factorization::lu &&
       !problem.entries.foreign && ranks_of(settings) == nullptr) {
     settings = {.backend = host_backend,
-                .symmetry = Symmetry::symmetric,
+                .symmetry = problem.entries.is_complex() ? Symmetry::hermitian : Symmetry::symmetric,
                 .precision = is_single(problem.entries.scalar) ? Precision::single : Precision::double_,
                 .threads = settings.threads,
-                .memory_limit = settings.memory_limit,
+                .memory_limit = kept_.report.backend == host_backend ? settings.memory_limit : std::nullopt,
                 .singular = settings.singular,
                 .max_condition = settings.max_condition};
     Problem on_cpu = problem.with(settings, aim);

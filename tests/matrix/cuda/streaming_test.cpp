@@ -81,7 +81,7 @@ TEST_SUITE("cuda") {
       if (!own_factors) return;
       REQUIRE(K->log_det() == doctest::Approx(log_det).epsilon(1000 * config.epsilon()));
       REQUIRE(K->sign_det() == sign);
-      if (config.is_tree() && A.kind != Kind::general) REQUIRE(K->inertia() == diagonal_signs(A));
+      if (A.kind != Kind::general) REQUIRE(K->inertia() == diagonal_signs(A));
     });
   }
 

@@ -151,6 +151,15 @@ BACKEND_TEST("a complex matrix has the determinant and the inertia of its real c
   });
 }
 
+TREE_TEST("a Hermitian matrix has its inertia under the vendor's kernels, which may give it LU") {
+  const ComplexProblem problem(Form::hermitian, 9);
+  const auto K = problem.assemble<Complex>({.backend = backend, .storage = Storage::full, .kernels = Kernels::vendor});
+  const Complexes X = complex_columns(9, 2);
+  REQUIRE(gap_between(solved_by(*K, problem.times(X)), X) < 1e-14);
+  REQUIRE(K->report().factorization == (backend == "cuda" ? Factorization::lu : Factorization::ldlt));
+  REQUIRE(K->inertia() == Inertia{6, 3});
+}
+
 BACKEND_TEST("a complex matrix that is singular, not finite or falsely declared is refused") {
   for_each_complex(backend, []<class T>(T, Settings settings, Form form) {
     ComplexProblem problem(form, 12);
