@@ -35,6 +35,7 @@ Goal Accuracy::goal(Precision precision, bool single_factors, bool unsafe_pivots
   goal.refine_probe = unsafe_pivots;
   goal.condition_limit = std::min(condition_limit(), goal.low_precision ? worrying_condition : HUGE_VAL);
   goal.probe_bound = default_bound_;
+  goal.epsilon = epsilon_;
   return goal;
 }
 

@@ -22,8 +22,9 @@ struct History {
 
 /// Under singular = "balanced", what is known of a matrix that was found singular.
 struct Deficiency {
-  double shift;
+  double shift = 0;
   std::optional<double> condition;  ///< the estimate that showed it
+  bool raised = false;              ///< a larger shift has been tried
   Index nullity = 0;
   bool estimated = false;
 };
@@ -140,6 +141,9 @@ class Factoring {
   bool rescale(double condition);
 
   bool shift_if_allowed(std::optional<double> condition);
+  double least_shift() const;
+  void start_shifted(double shift);
+  bool shifted_factors_serve(SingularSystem& singular);
   std::optional<Outcome> solve_singular(Index first, Index count, bool transposed);
   void count_null_vectors(SingularSystem& singular);
 

@@ -85,7 +85,7 @@ const NullSpace& Solver::null_space(const Problem& problem, bool with_basis) {
   return *(known = std::make_shared<NullSpace>(std::move(found)));
 }
 
-/// What follows the refusal of a singular matrix, if it has several null vectors. It takes one more factorization.
+/// What follows the refusal of a singular matrix, if it has several null vectors. It takes factors of its own.
 std::string Solver::describe_null_space(const Problem& problem) {
   if (is_single(problem.entries.scalar) || problem.settings.precision == Precision::single) return {};
   const auto known = kept_.null_space;

@@ -150,27 +150,53 @@ bool Factoring::rescale(double condition) {
 /// Under singular = "balanced", starts again on the shifted matrix, in the answer's own precision.
 bool Factoring::shift_if_allowed(std::optional<double> condition) {
   if (settings_.singular != Singular::balanced || state_.deficiency) return false;
-  state_.deficiency = {accuracy_.shift(prepared().scaling.norm), condition};
+  state_.deficiency = {.condition = condition};
   if (state_.precision == Precision::mixed) {
     state_.precision = Precision::double_;
     if (!state_.fallback) state_.fallback = "a singular matrix needs double-precision factors";
   }
   early_.reset();
-  state_.matched.reset();  // it may have no place for the shift
   state_.tries_symmetric_part = false;
-  start_attempts();
+  start_shifted(least_shift());
   return true;
+}
+
+double Factoring::least_shift() const { return accuracy_.shift(prepared().scaling.norm); }
+
+void Factoring::start_shifted(double shift) {
+  state_.deficiency->shift = shift;
+  state_.matched.reset();  // it may have no place for the shift
+  start_attempts();
+}
+
+/// False if they were discarded for others; throws if there are none. Where the null spaces are oblique, rounding can
+/// carry a zero eigenvalue past the least shift, and it would count as sound. So a larger shift is tried, and kept
+/// unless the rest of the matrix is too ill-conditioned for it. Without a gap, a load cannot be told to be balanced.
+bool Factoring::shifted_factors_serve(SingularSystem& singular) {
+  Deficiency& deficiency = *state_.deficiency;
+  const bool may_raise = !matrix_.self_adjoint && !deficiency.raised;
+  const double most_oblique = may_raise ? 4 : std::pow(accuracy_.epsilon(), -0.4);
+  const double most_distorted = may_raise || state_.attempts.size() > 1 ? 1.0 / 16 : 0.5;
+  const bool projects = matrix_.self_adjoint || (singular.obliqueness() < most_oblique &&
+                                                 singular.distortion() <= most_distorted && singular.has_gap());
+  if (projects && singular.works(goal())) return true;
+  if (may_raise) {
+    deficiency.raised = true;
+    start_shifted(least_shift() * std::pow(accuracy_.epsilon(), -0.2));
+  } else if (!fall_back(false, "of the shifted matrix were unstable")) {
+    if (deficiency.shift == least_shift())
+      refuse_singular(prepared().scaling.empty_equation.value_or(freest_equation(*state_.factors).value_or(0)),
+                      deficiency.condition);
+    start_shifted(least_shift());
+  }
+  return false;
 }
 
 std::optional<Outcome> Factoring::solve_singular(Index first, Index count, bool transposed) {
   const Deficiency& deficiency = *state_.deficiency;
   SingularSystem singular(system(*state_.factors, transposed), workspace_, deficiency.shift, accuracy_.epsilon());
   if (state_.condition == 0) {
-    if (!singular.works(goal())) {
-      if (fall_back(false, "of the shifted matrix were unstable")) return std::nullopt;
-      refuse_singular(prepared().scaling.empty_equation.value_or(freest_equation(*state_.factors).value_or(0)),
-                      deficiency.condition);
-    }
+    if (!shifted_factors_serve(singular)) return std::nullopt;
     count_null_vectors(singular);
     state_.condition = singular.condition();
   }
@@ -199,7 +225,9 @@ void Factoring::count_null_vectors(SingularSystem& singular) {
       found = factors->determinant(engine_).negatives - state_.factors->determinant(engine_).negatives;
   }
   if (!found) found = singular.nullity(120);
-  deficiency.estimated = !found;
+  // A raised shift may hide a small eigenvalue among the zeros.
+  deficiency.estimated =
+      !found || (deficiency.raised && singular.residual_of(singular.null_vectors(*found, true)) > 16 * least_shift());
   deficiency.nullity = found ? *found : singular.estimated_nullity();
 }
 
@@ -210,7 +238,7 @@ NullSpace Factoring::null_space(bool with_basis) {
   SingularSystem singular(system(*state_.factors, false), workspace_, deficiency.shift, accuracy_.epsilon());
   Basis Z = deficiency.estimated ? singular.null_vectors(deficiency.nullity * 5 / 4 + 16, false)
                                  : singular.null_vectors(deficiency.nullity, true);
-  if (const double error = singular.residual_of(Z); !(error <= 16 * deficiency.shift))
+  if (const double error = singular.residual_of(Z); !(error <= 16 * least_shift()))
     throw SolveError(fmt::format("the null space was not found: its best basis leaves a residual of {:.1e}", error));
   NullSpace found{.nullity = Z.count(), .supports = supports_for(Z)};
   const auto scale = scales(false).on_host;

@@ -192,7 +192,13 @@ class Refiner {
     const ResidualSize& size = sizes_[probe_];
     const bool proved = outcome_.probe_error <= goal_.probe_bound || (doubtful_ && size.residual <= 1e-6);
     progress_[probe_].active = !proved && (doubtful_ || goal_.refine_probe);
-    if (!progress_[probe_].active) return true;
+    if (!progress_[probe_].active) {
+      // Factors that are some roundings off give a singular matrix an estimate just under the limit. They cannot meet
+      // the probe, and each further step adds that estimate again.
+      progress_[probe_].active =
+          size.residual > trusted_probe_residual && outcome_.probe_error > 2 * goal_.epsilon && !out_of_steps();
+      return true;
+    }
     const ResidualSize normwise{.unsettled = size.residual};
     krylov_ |= doubtful_ && progress_[probe_].slow(normwise);
     return progress_[probe_].idle_steps(outcome_.probe_error, normwise, false) < patience() && !out_of_steps();

@@ -73,6 +73,7 @@ struct Goal {
   double condition = 0;        ///< the estimate, if it is known. If it is zero, the last column is room for the probe
   double condition_limit = 0;  ///< stop at once above this
   double probe_bound = 0;      ///< the backward error at which the probe's solution is believed
+  double epsilon = 0;          ///< no backward error can be expected to fall below this
   bool refine_probe = false;   ///< the factorization may be unstable, so the probe must reach probe_bound too
 };
 

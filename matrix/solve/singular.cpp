@@ -74,26 +74,35 @@ SingularSystem::HostBlock SingularSystem::residual(const HostBlock& B, const Hos
 
 // ---- Solving ----
 
+// For an unsymmetric matrix P is oblique, and its norm is large where the left and the right null vectors are nearly
+// orthogonal. The residual that plain refinement leaves, P times rounding, may then pass the bound. A second try takes
+// the left null vectors out of each residual, and so ends at the least one, for several times as many solves.
 Outcome SingularSystem::solve(const Goal& goal, Index columns) {
   const HostBlock B = download(workspace_.block(system_.engine.vectors(), Workspace::right_side, n_, columns));
-  HostBlock X(B.size());
-  Outcome outcome = iterate(goal, B, X);
-  judge_balance(B, X, outcome);
-  if (outcome.verdict == Outcome::Verdict::solved && !system_.matrix.self_adjoint && shorten(X))
-    outcome = iterate(goal, B, X);
-  upload(Workspace::solution, X);
-  return outcome;
+  const bool oblique = !system_.matrix.self_adjoint;
+  for (bool least_squares = false;; least_squares = true) {
+    HostBlock X(B.size());
+    Outcome outcome = iterate(goal, B, X, least_squares);
+    judge_balance(B, X, outcome);
+    if (outcome.verdict == Outcome::Verdict::solved && oblique && shorten(X, false, 0.05))
+      outcome = iterate(goal, B, X, least_squares);
+    if (outcome.verdict != Outcome::Verdict::solved && oblique && !least_squares) continue;
+    upload(Workspace::solution, X);
+    return outcome;
+  }
 }
 
 // Each step also adds the residual's rounding, over s, to the null part of x. So a column stops as soon as its steps
 // stop shrinking.
-Outcome SingularSystem::iterate(const Goal& goal, const HostBlock& B, HostBlock& X) {
+Outcome SingularSystem::iterate(const Goal& goal, const HostBlock& B, HostBlock& X, bool least_squares) {
   const Index columns = std::ssize(B) / n_;
   Outcome outcome{.errors = HostBlock(columns, HUGE_VAL), .solution_norms = HostBlock(columns)};
   HostBlock last_step(columns, HUGE_VAL);
   std::vector<bool> active(columns, true);
   HostBlock R = residual(B, X);
   for (;; ++outcome.iterations) {
+    // Not the whole load: the null vectors' own errors would take a part of it out.
+    if (least_squares && largest_of(X) > 0) shorten(R, true, 1e-6);
     const HostBlock D = solved(R);
     for (Index at = 0; at < std::ssize(X); ++at) X[at] += active[at / n_] ? D[at] : 0;
     R = residual(B, X);
@@ -149,13 +158,14 @@ void SingularSystem::judge_balance(const HostBlock& B, const HostBlock& X, Outco
   }
 }
 
-// For an unsymmetric matrix P is oblique, so x may have a large part in the null space although P x = 0. The null
-// vector P P' x leans towards that part, and a few of them, made orthogonal, take it out. False if it was small.
-bool SingularSystem::shorten(HostBlock& X) {
+// Where P is oblique, x may have a large part in the null space although P x = 0. The null vector P P' x leans towards
+// that part, and a few of them, made orthogonal, take it out. False if it was below `least_share` of x. The `other_way`
+// does the same for the null space of the transpose.
+bool SingularSystem::shorten(HostBlock& X, bool other_way, double least_share) {
   constexpr std::size_t most_steps = 16;
   std::vector<HostBlock> earlier;
   while (earlier.size() < most_steps) {
-    HostBlock U = null_part(null_part(null_part(X, true)));
+    HostBlock U = null_part(null_part(null_part(X, !other_way), other_way), other_way);
     bool gained = false;
     for (Index j = 0; j < std::ssize(X) / n_; ++j) {
       const auto take_out = [&](HostBlock& from, Column along) {
@@ -167,7 +177,8 @@ bool SingularSystem::shorten(HostBlock& X) {
       const double rest = std::sqrt(inner(column(U, j), column(U, j)));
       const double length = std::sqrt(inner(column(X, j), column(X, j)));
       // What is left after much cancellation is no longer a null vector.
-      const bool useful = rest > 1e-3 * whole && std::abs(inner(column(U, j), column(X, j))) > 0.05 * rest * length;
+      const bool useful =
+          rest > 1e-3 * whole && std::abs(inner(column(U, j), column(X, j))) > least_share * rest * length;
       for (Index i = 0; i < n_; ++i) U[i + j * n_] = useful ? U[i + j * n_] / rest : 0;
       take_out(X, column(U, j));
       gained |= useful;
@@ -188,10 +199,41 @@ bool SingularSystem::works(const Goal& goal) {
   patient.max_iterations = std::max(goal.max_iterations, 30);
   patient.bound = std::max(goal.bound, 30 * epsilon_);
   const HostBlock B = product(start).value;
-  HostBlock X(n_);
-  Outcome outcome = iterate(patient, B, X);
-  judge_balance(B, X, outcome);
-  return kept >= 0.5 && kept <= 2 && outcome.verdict == Outcome::Verdict::solved;
+  const auto solves = [&](bool least_squares) {
+    HostBlock X(n_);
+    Outcome outcome = iterate(patient, B, X, least_squares);
+    judge_balance(B, X, outcome);
+    return outcome.verdict == Outcome::Verdict::solved;
+  };
+  return kept >= 0.5 && kept <= 2 && (solves(false) || (!system_.matrix.self_adjoint && solves(true)));
+}
+
+// inv(M) (A + s I) x should be x.
+double SingularSystem::distortion() {
+  const HostBlock x = random(1);
+  HostBlock image = product(x).value;
+  for (Index i = 0; i < n_; ++i) image[i] += shift_ * x[i];
+  HostBlock error = solved(image);
+  std::ranges::transform(error, x, error.begin(), std::minus<>());
+  return largest_of(error) / largest_of(x);
+}
+
+double SingularSystem::obliqueness() {
+  const HostBlock right = null_part(null_part(random(1)));
+  const HostBlock left = null_part(right, true);
+  return std::sqrt(inner(left, left) / inner(right, right));
+}
+
+// The power method on P (I - P), whose eigenvalues s l / (l + s)^2 are small for l near zero and for l far from it.
+bool SingularSystem::has_gap() {
+  HostBlock x = random(1);
+  double before = 0;
+  for (int step = 0; step < 3; ++step) {
+    before = largest_of(x);
+    std::ranges::transform(x, null_part(x), x.begin(), std::minus<>());
+    x = null_part(x);
+  }
+  return largest_of(x) <= before / 16;
 }
 
 // Two steps of Hager's estimator. inv(M) p has a null part of the order 1 / s, which each product with
@@ -214,6 +256,7 @@ Basis SingularSystem::null_vectors(Index count, bool exactly) {
   const Index columns = std::min(count, n_) + 8;
   require_host_memory("the null space", 40 * Bytes(n_) * Bytes(columns));
   Basis Z{null_part(null_part(random(columns))), n_, parts};
+  if (!system_.matrix.self_adjoint) Z.values = null_part(Z.values);  // an oblique P leaves more of the range
   // The last P is taken as I - inv(M) A, which also removes what the factors' own errors have left.
   std::ranges::transform(Z.values, solved(product(Z.values).value), Z.values.begin(), std::minus<>());
   orthonormalise(Z, count, exactly ? 0 : 0.1);

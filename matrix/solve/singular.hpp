@@ -22,11 +22,22 @@ class SingularSystem {
   Outcome solve(const Goal& goal, Index columns);
 
   /// Whether A has a null vector, and the factors solve a load that is balanced by construction. They do not if they
-  /// are unstable, or if a null vector lies in the range, as that of [0 1; 0 0] does.
+  /// are unstable, if the shift is too near an eigenvalue, or if a null vector lies in the range, as that of [0 1; 0 0]
+  /// does.
   bool works(const Goal& goal);
+
+  /// The factors' errors beside the shift. Near one, P is no projection, though refinement may converge.
+  double distortion();
+
+  /// An estimate of |P|: one over the cosine of the largest angle between the null spaces of A and of its transpose.
+  /// Rounding moves the zero eigenvalues by so many times its own size.
+  double obliqueness();
 
   /// An estimate of |A| |inv(A)| on the range of A.
   double condition();
+
+  /// Whether every eigenvalue lies so far below the shift, or above it, that there is no doubt which are zero.
+  bool has_gap();
 
   /// The dimension of the null space, if it is at most `most`. It takes three solves of a few more columns than that.
   std::optional<Index> nullity(Index most);
@@ -58,9 +69,9 @@ class SingularSystem {
   HostBlock residual(const HostBlock& B, const HostBlock& X);
   std::span<const double> column(const HostBlock& X, Index j) const { return std::span(X).subspan(j * n_, n_); }
 
-  Outcome iterate(const Goal& goal, const HostBlock& B, HostBlock& X);
+  Outcome iterate(const Goal& goal, const HostBlock& B, HostBlock& X, bool least_squares);
   void judge_balance(const HostBlock& B, const HostBlock& X, Outcome& outcome);
-  bool shorten(HostBlock& X);
+  bool shorten(HostBlock& X, bool other_way, double least_share);
 
   System system_;
   Workspace& workspace_;

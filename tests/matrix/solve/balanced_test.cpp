@@ -51,6 +51,46 @@ Problem redundant_constraints() {
   return {Kind::indefinite, row, list};
 }
 
+/// I - u u' / u'u
+Dense without(const Dense& u) {
+  Dense P = (-1 / (transposed(u) * u)(0)) * (u * transposed(u));
+  for (Index i = 0; i < u.rows; ++i) P(i, i) += 1;
+  return P;
+}
+
+struct Oblique {
+  Problem A;
+  Dense left;  ///< the null vector of its transpose
+
+  Dense load(double imbalance) const {
+    Dense b = product(A, loads(A.n));
+    for (Index i = 0; i < A.n; ++i) b(i) += imbalance * left(i);
+    return b;
+  }
+};
+
+/// Of nullity one, with about this cosine between its left and its right null vector.
+Oblique oblique(double cosine, Random random) {
+  constexpr Index n = 30;
+  const Dense right = random.dyadic(n, 1);
+  Dense left = without(right) * random.dyadic(n, 1);
+  for (Index i = 0; i < n; ++i) left(i) += cosine * right(i);
+  Dense sound = 0.05 * random.dyadic(n, n);  // with like maxima, so that scaling leaves the angle as it is
+  for (Index i = 0; i < n; ++i) sound(i, (i + 1) % n) = 1.5;
+  return {{Kind::general, without(left) * sound * without(right)}, left};
+}
+
+/// Random and sparse, but that its first row is a combination of the second and the last.
+Problem with_redundant_row(Random random) {
+  constexpr Index n = 48;
+  Dense A(n, n);
+  for (Index i = 1; i < n; ++i)
+    for (Index count = 0; count < 6; ++count) A(i, count == 0 ? i : random.below(n)) = random.real();
+  const double second = random.real(), last = random.real();
+  for (Index j = 0; j < n; ++j) A(0, j) = second * A(1, j) + last * A(n - 1, j);
+  return {Kind::general, A};
+}
+
 /// Two unit springs in series, held by one of this stiffness.
 Problem softly_held(double ground) {
   return {Kind::definite, Dense::by_rows({{1 + ground, -1, 0}, {-1, 2, -1}, {0, -1, 1}})};
@@ -151,6 +191,36 @@ BACKEND_TEST("the answer of an unsymmetric system has little part in the null sp
     REQUIRE(K->report().nullity == nullity);
     REQUIRE(relative_error(product(A, x), b) < 1e-13);
     REQUIRE(norm_inf(x) < 3);
+  });
+}
+
+BACKEND_TEST("a load is solved if, and only if, it is balanced, though the two null vectors are nearly orthogonal") {
+  const Sweep sweep{.backend = backend, .kind = Kind::general, .cases = 6, .share = 0.5, .cuda_share = 0.2};
+  for_each_accurate(sweep, [](const auto& config) {
+    const Oblique system = oblique(config.index % 2 == 0 ? 1e-3 : 1e-4, Random(config.index));
+    const auto K = balanced(config, system.A);
+    require_solves_balanced(config, *K, system.A, 1);
+    for (const double imbalance : {1e-9, 1e-4})
+      require_error<SolveError>([&] { solve(*K, system.load(imbalance)); }, {"not balanced"});
+  });
+}
+
+// Rounding splits the double zero eigenvalue by the square root of epsilon, so no shift lies in a gap.
+BACKEND_TEST("a matrix whose null vector lies in its range is refused") {
+  const Sweep sweep{.backend = backend, .kind = Kind::general, .cases = 60, .share = 0.2, .cuda_share = 0.02};
+  for_each_accurate(sweep, [](const auto& config) {
+    const Oblique system = oblique(0, Random(config.index));
+    for (const double imbalance : {0.0, 1e-8}) require_singular(*balanced(config, system.A), system.load(imbalance));
+  });
+}
+
+// For these seeds, a single solve of the probe on a tree estimates 5e14 to 9e14.
+BACKEND_TEST("a singular matrix is refused though the rounding of its factors holds the first estimate down") {
+  constexpr std::array seeds{3615, 7051, 7557, 9492, 14309, 27223, 32043, 33890, 40051};
+  const Sweep sweep{.backend = backend, .kind = Kind::general, .cases = std::ssize(seeds), .cuda_share = 0.2};
+  for_each_accurate(sweep, [&](const auto& config) {
+    const Problem A = with_redundant_row(Random(seeds.at(config.index)));
+    require_singular(*config.assemble(A), loads(A.n));
   });
 }
 
