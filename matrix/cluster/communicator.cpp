@@ -14,20 +14,6 @@ namespace {
 
 constexpr Index longest_message = Index{1} << 27;  // MPI counts in int
 
-void start_mpi() {
-  int state = 0;
-  MPI_Finalized(&state);
-  if (state != 0) throw ResourceError("the cluster back end is not available: the host has finalized MPI");
-  MPI_Initialized(&state);
-  if (state != 0) return;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &state);
-  std::atexit([] {
-    int finalized = 0;
-    MPI_Finalized(&finalized);
-    if (finalized == 0) MPI_Finalize();
-  });
-}
-
 class BlockCyclic final : public Distribution {
  public:
   BlockCyclic(Communicator& ranks, Index n) : ranks_(ranks.shared_from_this()) {
@@ -106,20 +92,55 @@ struct Message {
 
 }  // namespace
 
+void Communicator::start_mpi() {
+  int state = 0;
+  MPI_Finalized(&state);
+  if (state != 0) throw ResourceError("the cluster back end is not available: the host has finalized MPI");
+  MPI_Initialized(&state);
+  if (state != 0) return;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &state);
+  std::atexit(&Communicator::end_mpi);
+}
+
+/// MPI_Finalize waits for all ranks, so it would hang a job in which the others wait for this one. Within a call they
+/// may be anywhere, as in MUMPS: then MPI is left open, and the launcher ends the job. Between calls they are sure to
+/// come to a meeting, where they get an error, until they have all exited too.
+void Communicator::end_mpi() {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  if (finalized != 0) return;
+  if (Communicator* const world = attached_to(MPI_COMM_WORLD)) {
+    if (world->depth_ > 0) return;
+    const auto error = std::make_exception_ptr(InputError("the process has exited, and this call needs every rank"));
+    while (world->attend(0, error).deepest > 0) continue;
+  }
+  MPI_Finalize();
+}
+
 /// It hangs on the host's communicator as an attribute, since a handle may be given out again once it is freed.
-Communicator& Communicator::of(const Settings& settings) {
-  start_mpi();
+int Communicator::attribute_key() {
   static const int key = [] {
     int made = 0;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, &Communicator::on_free, &made, nullptr);
     return made;
   }();
-  MPI_Comm hosts = settings.communicator ? MPI_Comm_f2c(*settings.communicator) : MPI_COMM_WORLD;
-  if (hosts == MPI_COMM_NULL || hosts == MPI_Comm{}) throw InputError("the settings name no valid communicator");
+  return key;
+}
+
+Communicator* Communicator::attached_to(MPI_Comm hosts) {
   std::shared_ptr<Communicator>* ranks = nullptr;
   int found = 0;
-  MPI_Comm_get_attr(hosts, key, &ranks, &found);
-  if (found == 0) MPI_Comm_set_attr(hosts, key, ranks = new std::shared_ptr<Communicator>(new Communicator(hosts)));
+  MPI_Comm_get_attr(hosts, attribute_key(), &ranks, &found);
+  return found != 0 ? ranks->get() : nullptr;
+}
+
+Communicator& Communicator::of(const Settings& settings) {
+  start_mpi();
+  MPI_Comm hosts = settings.communicator ? MPI_Comm_f2c(*settings.communicator) : MPI_COMM_WORLD;
+  if (hosts == MPI_COMM_NULL || hosts == MPI_Comm{}) throw InputError("the settings name no valid communicator");
+  if (Communicator* const known = attached_to(hosts)) return *known;
+  auto* const ranks = new std::shared_ptr<Communicator>(new Communicator(hosts));
+  MPI_Comm_set_attr(hosts, attribute_key(), ranks);
   return **ranks;
 }
 

@@ -59,6 +59,10 @@ class GUSSET_API Communicator final : public Ranks, public std::enable_shared_fr
 
  private:
   explicit Communicator(MPI_Comm hosts);
+  static void start_mpi();
+  static void end_mpi();
+  static int attribute_key();
+  static Communicator* attached_to(MPI_Comm hosts);
   static int on_free(MPI_Comm hosts, int key, void* held, void* extra);
   void close();
 

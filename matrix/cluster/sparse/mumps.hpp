@@ -42,7 +42,9 @@ class Mumps final : public Instance {
     id_.comm_fortran = ranks.handle();
     run(Job::start);
     require_own_version();
-    for (const int stream : {1, 2, 3, 4}) icntl(stream) = 0;
+    for (const int stream : {1, 2, 3}) icntl(stream) = 0;
+    // Not 0: MUMPS 5.5 then reports a send buffer that is too small on unit -1, which ends the process.
+    icntl(4) = 1;
   }
 
   Mumps(const Mumps&) = delete;

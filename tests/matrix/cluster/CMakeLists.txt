@@ -1,5 +1,5 @@
 find_package(MPI REQUIRED COMPONENTS CXX)
-target_sources(gusset-tests PRIVATE ranks_test.cpp shares_test.cpp)
+target_sources(gusset-tests PRIVATE lost_rank_test.cpp ranks_test.cpp shares_test.cpp)
 target_link_libraries(gusset-tests PRIVATE MPI::MPI_CXX)
 
 # What a cluster does not offer: batches, and solves that overlap or outlive MPI.
@@ -24,8 +24,12 @@ foreach(ranks 1 2 3 4)
 endforeach()
 set(command ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:gusset-tests>)
 add_test(NAME cluster-load COMMAND ${command} --test-suite=cluster-load "--test-case=*linear memory*,a refusal for*")
-add_test(NAME cluster-killed COMMAND ${command} --test-suite=cluster-killed)
-set_tests_properties(cluster-load cluster-killed PROPERTIES ENVIRONMENT "${environment};GUSSET_TEST_QUICK=1" TIMEOUT 120)
+add_test(NAME cluster-killed COMMAND ${command} --test-suite=cluster-lost "--test-case=*is killed*")
+add_test(NAME cluster-exit-within COMMAND ${command} --test-suite=cluster-lost "--test-case=*exits within*")
+add_test(NAME cluster-exit-between COMMAND ${command} --test-suite=cluster-lost "--test-case=*exits between*")
+set_tests_properties(cluster-load cluster-killed cluster-exit-within cluster-exit-between
+  PROPERTIES ENVIRONMENT "${environment};GUSSET_TEST_QUICK=1" TIMEOUT 120)
+set_tests_properties(cluster-exit-within PROPERTIES PASS_REGULAR_EXPRESSION "Exit code: +7")
 set_tests_properties(cluster-killed PROPERTIES PASS_REGULAR_EXPRESSION "rank 1 .* signal 9")
 if(TARGET gusset-app-tests)
   add_test(NAME app-cluster-data COMMAND gusset-app-tests --test-suite=app-cluster-data)

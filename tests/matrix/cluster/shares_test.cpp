@@ -1,9 +1,6 @@
 // Sparse matrices in shares: what each rank keeps, how it gets there, and what MUMPS must not pass on to the host.
-#include <sys/time.h>
-
 #include <cmath>
 #include <complex>
-#include <csignal>
 
 #include <gusset/cluster.hpp>
 
@@ -178,19 +175,6 @@ TEST_SUITE("cluster-cpu") {
     if (rank_of(in_shares).number % 2 == 0) copy.reset();
     require_answers(*K, A);
   }
-}
-
-// CTest expects the launcher to report the signal, and in time.
-TEST_CASE("a rank that is killed ends the job" * doctest::test_suite("cluster-killed")) {
-  const auto K = dealt_out(Block{10, 10, 10}.clamped(), in_shares);
-  K->factorize();
-  if (const Rank rank = rank_of(in_shares); rank.number == rank.count - 1) {
-    std::signal(SIGALRM, [](int) { std::raise(SIGKILL); });
-    const itimerval soon{.it_interval = {}, .it_value = {0, 200'000}};
-    setitimer(ITIMER_REAL, &soon, nullptr);
-  }
-  for (int round = 0; round < 10'000; ++round) (*K *= 1).factorize();
-  FAIL("the job went on");
 }
 
 }  // namespace gusset::test
