@@ -81,8 +81,21 @@ class Mumps final : public Instance {
     throw Error(fmt::format("{}, which is a fault in Gusset", detail));
   }
 
-  /// Whether the error is one that a larger ICNTL(14) mends.
-  bool lacks_workspace() const { return std::ranges::count(std::array{-8, -9, -11, -14, -17, -20}, infog(1)) > 0; }
+  /// Whether the error is one that `enlarge_workspace` mends.
+  bool lacks_workspace() const { return std::ranges::count(std::array{-8, -9, -11, -14, -17, -19, -20}, infog(1)) > 0; }
+
+  void enlarge_workspace() {
+    icntl(14) = 2 * icntl(14) + 50;
+    icntl(23) = 0;
+  }
+
+  /// After the analysis, for factors without delayed pivots. MUMPS fills its workspace before it compacts it, so the
+  /// largest estimate sets the peak, and that rank does with 5% less. A smaller ICNTL(14) would also take from the
+  /// others, whose margin the dynamic scheduling uses up. The sizes are in whole megabytes.
+  void cap_largest_workspace() {
+    const int cap = int(0.95 * infog(16));
+    if (ranks_->size() > 1 && cap >= 100 && size(15) > cap) icntl(23) = cap;
+  }
 
   Parameters* operator->() { return &id_; }
   MUMPS_INT& icntl(int number) { return id_.icntl[number - 1]; }

@@ -159,13 +159,14 @@ Factored SparseFactorizer::factor_as(const ScaledMatrix& matrix, const FactorOpt
     mumps.require(Job::analyse);
     mumps.analysed = analysed;
     mumps.first_margin = mumps.icntl(14);
+    if (options.method == Factorization::cholesky) mumps.cap_largest_workspace();
     latest_ = held;
   }
   if (options.method != Factorization::cholesky) mumps.cntl(1) = options.strict_pivots ? 0.5 : 0.01;
 
   // The analysis cannot foresee the fill of delayed pivots. So its margin, ICNTL(14) per cent, grows until it is enough
   // or the memory is not, and then stays for the next values.
-  for (;; mumps.icntl(14) = 2 * mumps.icntl(14) + 50) {
+  for (;; mumps.enlarge_workspace()) {
     const double growth = (100.0 + mumps.icntl(14)) / (100 + mumps.first_margin);
     if (limit_ && growth > 1)
       require_memory("the entries and their factors, with delayed pivots",

@@ -53,7 +53,8 @@ TEST_SUITE("cluster-lost") {
     const auto K = factored_block();
     if (is_last_rank()) std::exit(0);
     const std::string rank = "on rank " + std::to_string(rank_of(on_ranks).count - 1);
-    for (int again = 0; again < 2; ++again) require_error<InputError>([&] { (*K *= 1).factorize(); }, {rank, "has exited"});
+    for (int again = 0; again < 2; ++again)
+      require_error<InputError>([&] { (*K *= 1).factorize(); }, {rank, "has exited"});
     require_error<InputError>([&] { (void)(*K)(0, 0); }, {rank, "has exited"});
   }
 }
