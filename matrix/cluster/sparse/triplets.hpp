@@ -34,15 +34,16 @@ struct Order {
     if (symbolic.tree) return;
     // Given a band column by column, MUMPS merges fronts until they are ten times as wide. Given blocks it does not.
     // Their width is a power of two, so that none spans the fold.
-    for (const Equation i : order_of(symbolic).equation) unknowns.push_back(i + 1);
     const auto width =
         std::clamp<Index>(Index(std::bit_floor(std::size_t(symbolic.tiles->half_bandwidth / 2))), 8, tile_size);
+    if (symbolic.n <= width) return;  // with a single block, MUMPS 5.5 follows indices that it has not set
+    for (const Equation i : order_of(symbolic).equation) unknowns.push_back(i + 1);
     for (Index place = 0; place < symbolic.n; place += width) starts.push_back(int(place) + 1);
     starts.push_back(int(symbolic.n) + 1);
   }
 
   std::vector<int> places;    ///< PERM_IN, by unknown
-  std::vector<int> unknowns;  ///< BLKVAR, by place; empty for a tree
+  std::vector<int> unknowns;  ///< BLKVAR, by place; empty for a tree or a short band
   std::vector<int> starts;    ///< BLKPTR; likewise
 };
 

@@ -6,6 +6,8 @@ target_link_libraries(gusset-tests PRIVATE MPI::MPI_CXX)
 set(offered --source-file-exclude=*/batch/*,*async_test* "--test-case-exclude=static matrices*")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   OMPI_MCA_mpi_yield_when_idle=1)
+# No sanitizer sees into MUMPS, so what it reads before it has written is made garbage.
+list(APPEND environment GLIBC_TUNABLES=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0)
 # They are thinned unless run by `ctest -C large`: on few cores, ranks spend minutes waiting for each other.
 set(fewer_files --source-file=*/cluster/*,*hard_inputs*,*solving_test*,*stability*,*band_test*,*large_full*,*constrained*)
 foreach(ranks 1 2 3 4)

@@ -126,6 +126,20 @@ TEST_SUITE("cluster-cpu") {
     CHECK(K->report().factor_bytes < 8 * A.n * 150 * 3 / 2);
   }
 
+  TEST_CASE("a band may be shorter than one of the blocks that MUMPS is given") {
+    Settings settings = in_shares;
+    settings.storage = Storage::band;
+    settings.ordering = Ordering::given;
+    for (const Kind kind : {Kind::definite, Kind::indefinite, Kind::general})
+      for (Index n = 2; n <= 10; ++n) {
+        Problem A(kind, conditioned(kind, n, 2));
+        std::vector<Index> backwards;
+        for (Index i = n; i > 0; --i) backwards.push_back(i - 1);
+        A.pattern.set_order(backwards);
+        require_answers(*dealt_out(A, settings), A);
+      }
+  }
+
   TEST_CASE("workspace that delayed pivots outgrow is enlarged, as far as memory_limit allows") {
     // Each of m equations has next to no pivot until the last m have theirs, so all end in one front of 2 m. The given
     // order foresees a front of m, and m of two.
