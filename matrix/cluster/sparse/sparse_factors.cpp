@@ -162,7 +162,9 @@ Factored SparseFactorizer::factor_as(const ScaledMatrix& matrix, const FactorOpt
     if (options.method == Factorization::cholesky) mumps.cap_largest_workspace();
     latest_ = held;
   }
-  if (options.method != Factorization::cholesky) mumps.cntl(1) = options.strict_pivots ? 0.5 : 0.01;
+  // In a band, a delayed pivot adds one row to a front that is wide already, so less growth is allowed for little cost.
+  const double threshold = options.symbolic->tree ? 0.01 : 0.1;
+  if (options.method != Factorization::cholesky) mumps.cntl(1) = options.strict_pivots ? 0.5 : threshold;
 
   // The analysis cannot foresee the fill of delayed pivots. So its margin, ICNTL(14) per cent, grows until it is enough
   // or the memory is not, and then stays for the next values.
